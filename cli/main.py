@@ -1,0 +1,43 @@
+"""The `fengxiang` command."""
+
+import os
+import sys
+
+import typer
+
+from ..models.errors import FengxiangError
+from . import analyze, bundles, dashboard, indicators, kafka, replay, train
+
+app = typer.Typer(
+    help="Fengxiang (风向): analyse Chinese public opinion and financial text.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
+)
+for module in (analyze, replay, indicators, dashboard, kafka, train, bundles):
+    app.add_typer(module.app)
+
+TRAIN_EXTRA = {
+    "gensim",
+    "jieba",
+    "numba",
+    "onnx",
+    "safetensors",
+    "sklearn",
+    "torch",
+    "transformers",
+}
+
+
+def main() -> None:
+    # Our matrices are small: BLAS threads would only fight the worker processes for cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except (FengxiangError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in TRAIN_EXTRA:
+            raise
+        sys.exit('Error: this needs the train extra. In the checkout, run: pip install ".[train]"')

@@ -1,0 +1,1 @@
+"""Text handling, and one subpackage per task."""

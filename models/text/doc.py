@@ -1,0 +1,65 @@
+"""A message's text, normalised and segmented once for every model."""
+
+from functools import cache
+
+import rjieba
+import stopwordsiso
+
+from ..results import Term
+from .normalise import EMOTICON, has_words, normalise
+from .offsets import origin
+
+
+class Doc:
+    """
+    >>> doc = Doc("回复@甲:平臺就沒有責任嗎[怒]//@乙:司机无罪")
+    >>> doc.words, doc.quoted
+    (['平台', '就', '没有', '责任', '吗', '[怒]'], '司机无罪')
+    >>> doc.term("平台")
+    Term(word='平台', start=5, end=7)
+    """
+
+    __slots__ = ("_history", "_words", "blank", "quoted", "raw", "tags", "text")
+
+    def __init__(self, raw: str) -> None:
+        self.raw = raw
+        self.text, self.tags, self.quoted, self._history = normalise(raw)
+        self.blank = not has_words(self.text)
+        self._words: list[str] | None = None
+
+    @property
+    def words(self) -> list[str]:
+        """Tokens that join to `text` exactly, spaces and punctuation among them."""
+        if self._words is None:
+            self._words = segment(self.text)
+        return self._words
+
+    def content_words(self) -> list[str]:
+        """The words that can carry a subject: no stop words, numbers or single characters."""
+        stop = stop_words()
+        return [w for w in self.words if len(w) > 1 and w[0].isalpha() and w not in stop]
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """Where `text[start:end]` stands in the raw text."""
+        for edits in self._history:
+            start, end = origin(edits, start, end)
+        return start, end
+
+    def term(self, word: str) -> Term:
+        """The first occurrence of a word of `text`."""
+        start = self.text.index(word)
+        return Term(word, *self.span(start, start + len(word)))
+
+
+def segment(text: str) -> list[str]:
+    if "[" not in text:
+        return rjieba.cut(text)
+    words: list[str] = []
+    for index, piece in enumerate(EMOTICON.split(text)):
+        words += [piece] if index % 2 else rjieba.cut(piece)
+    return words
+
+
+@cache
+def stop_words() -> frozenset[str]:
+    return frozenset(stopwordsiso.stopwords(["zh", "en"]))

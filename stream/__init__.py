@@ -1,0 +1,5 @@
+"""Messages in, analyses, aggregates and alerts out."""
+
+from .records import Analysis, Message
+
+__all__ = ["Analysis", "Message"]
