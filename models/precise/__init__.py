@@ -1,0 +1,1 @@
+"""The precise tier: a fine-tuned encoder behind a fast classifier."""

@@ -1,0 +1,58 @@
+"""Running a network."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from .text import Ragged
+
+
+class Session:
+    """The network `name` of a folder: ONNX in a bundle, and torch in a run not yet exported."""
+
+    def __init__(self, folder: Path, name: str, threads: int = 1) -> None:
+        self._run: Callable[[dict[str, np.ndarray]], list]
+        if (path := folder / f"{name}.onnx").exists():
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = threads
+            options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
+            session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._run = lambda inputs: session.run(None, inputs)  # type: ignore[assignment]
+        else:
+            from .network import Network
+
+            self._run = Network.load(folder, name).run
+
+    def run(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        return self._run(inputs)
+
+    def map(self, ids: Ragged, **per_row: np.ndarray) -> np.ndarray:
+        """The first output for every row of `ids`, which is also the name of the first input."""
+        order, outputs = [], []
+        for rows, width in by_length(ids.lengths):
+            others = {name: values[rows] for name, values in per_row.items()}
+            outputs.append(self.run(ids=ids.padded(rows, width), **others)[0])
+            order.append(rows)
+        return np.concatenate(outputs)[np.concatenate(order).argsort()]
+
+
+def by_length(lengths: np.ndarray, tokens: int = 2048) -> Iterator[tuple[np.ndarray, int]]:
+    """Groups of rows, and the width to pad each to.
+
+    The width follows from a row's own length, so that it meets the same arithmetic in any batch.
+    Groups are small enough to stay in the processor's cache.
+    """
+    steps = np.where(lengths > 32, 8, 4)
+    widths = (np.maximum(lengths, 1) + steps - 1) // steps * steps
+    for width in sorted(set(widths.tolist())):
+        rows = np.flatnonzero(widths == width)
+        size = max(1, tokens // width)
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size], width
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(-1, keepdims=True))
+    return odds / odds.sum(-1, keepdims=True)
