@@ -1,3 +1,67 @@
+"""`fengxiang analyze`."""
+
+import sys
+from contextlib import closing, nullcontext
+from enum import StrEnum
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from ..models.errors import FengxiangError
+from .inputs import Inputs, reads_files
+from .options import BundleOption, ConfigOption, Files, KindOption
+
 app = typer.Typer()
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
+    xlsx = "xlsx"
+
+
+@app.command()
+@reads_files
+def analyze(
+    files: Files,
+    inputs: Inputs,
+    bundle: BundleOption = None,
+    kind: KindOption = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: as the name of --out ends, else jsonl.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: standard output.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Analyse the messages in files, and write one result for each, in order."""
+    from ..stream import tables
+    from ..stream.files import analyze_files
+
+    format = format or Format.__members__.get(out.suffix[1:].lower() if out else "", Format.jsonl)
+    if format is Format.xlsx and out is None and sys.stdout.isatty():
+        raise FengxiangError("A workbook cannot be shown in a terminal. Give --out FILE.xlsx.")
+    if out and out.exists() and any(path.exists() and out.samefile(path) for path in files):
+        raise FengxiangError(f"{out} is also an input. Give --out another name.")
+    encode = {"jsonl": tables.json_lines, "csv": tables.analysis_csv, "xlsx": tables.analysis_rows}
+    batches = analyze_files(
+        files,
+        bundle=bundle,
+        kind=kind.value if kind else None,
+        settings=inputs.settings,
+        on_bad=inputs.on_bad,
+        then=encode[format],
+    )
+    with closing(batches):
+        # An input that cannot be read must not cost the output file its old contents.
+        results = chain([next(batches, encode[format]([]))], batches)
+        with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
+            if format is Format.xlsx:
+                tables.write_xlsx(file, tables.ANALYSIS_COLUMNS, chain.from_iterable(results))
+                return
+            if format is Format.csv:
+                tables.write_csv(file, tables.ANALYSIS_COLUMNS, [])
+            for lines in results:
+                file.write(lines)
+                file.flush()

@@ -1,0 +1,198 @@
+"""Analysing files: in order, in flat memory, and on every core once there is enough to do."""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+from queue import Empty, Queue
+from threading import Thread
+from time import monotonic
+from typing import TypeVar
+
+import msgspec
+
+from .analyzer import Analyzer
+from .parents import Parents
+from .reading import BadRow, InputSettings, read_messages
+from .records import Analysis, Kind, Message
+
+
+T = TypeVar("T")
+
+BATCH_worker_analyzer = cache(Analyzer.load)
+_MESSAGES = 512
+BATCH_CHARACTERS = 500_000
+PATIENCE_S = 0.05  # how long a message from a pipe waits for others
+SOLO_S = 0.5  # of work in this process, before others are worth starting
+
+_worker_analyzer = cache(Analyzer.load)
+_MESSAGES = msgspec.json.Decoder(list[Message])
+
+
+class Job:
+    """
+    Analyses one input after another, with one memory of parents and one pool of processes.
+
+    `then` is applied to each batch's analyses in those processes, so it must be picklable.
+    """
+
+    def __init__(self, bundle: Path | None = None, kind: Kind | None = None) -> None:
+        self._bundle = bundle
+        self._kind: Kind | None = kind
+        self._analyzer, self._parents = Analyzer.load(bundle), Parents()
+        self._pool: ProcessPoolExecutor | None = None
+        self._started: list[Future[int]] = []
+        self._solo_s = 0.0
+
+    def run(
+        self,
+        paths: Iterable[Path],
+        *,
+        settings: InputSettings | None = None,
+        on_bad: Callable[[BadRow], None] | None = None,
+        then: Callable[[list[Analysis]], T],
+        timed: bool = False,
+        skip: int = 0,
+    ) -> Iterator[T]:
+        """The first `skip` messages are only remembered as parents."""
+        pending: deque[Future[T]] = deque()
+        for batch in _batches(paths, settings, on_bad, timed):
+            for message in batch:
+                message.kind = message.kind or self._kind
+            messages, skip = self._parents.link(batch)[skip:], max(0, skip - len(batch))
+            if messages and self._pool and self._started[0].done():
+                encoded = msgspec.json.encode(messages)  # several times faster than pickle
+                pending.append(self._pool.submit(_work, self._bundle, encoded, then))
+            elif messages:
+                yield self._solo(messages, then)
+            backlog = 2 * len(self._started) if batch else 0
+            while pending and (len(pending) > backlog or pending[0].done()):
+                yield pending.popleft().result()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _solo(self, messages: list[Message], then: Callable[[list[Analysis]], T]) -> T:
+        if self._pool is None and self._solo_s > SOLO_S and (cores := _cores()) > 1:
+            context = multiprocessing.get_context("spawn")  # our threads would not survive a fork
+            self._pool = ProcessPoolExecutor(cores, context, _start_worker, (self._bundle,))
+            self._started = [self._pool.submit(os.getpid) for _ in range(cores)]
+        began = monotonic()
+        result = then(self._analyzer.analyze_linked(messages))
+        if len(messages) > 1:
+            self._solo_s += monotonic() - began
+        return result
+
+
+def analyze_files(
+    paths: Iterable[Path],
+    *,
+    bundle: Path | None = None,
+    kind: Kind | None = None,
+    settings: InputSettings | None = None,
+    on_bad: Callable[[BadRow], None] | None = None,
+    then: Callable[[list[Analysis]], T],
+    timed: bool = False,
+) -> Generator[T, None, None]:
+    """`then` of each batch's analyses, in order."""
+    with closing(Job(bundle, kind)) as job:
+        yield from job.run(paths, settings=settings, on_bad=on_bad, then=then, timed=timed)
+
+
+def read_batches(
+    paths: Iterable[Path],
+    settings: InputSettings | None = None,
+    on_bad: Callable[[BadRow], None] | None = None,
+    *,
+    timed: bool = False,
+) -> Iterator[list[Message]]:
+    """A batch is cut short rather than kept waiting for a slow pipe."""
+    return filter(None, _batches(paths, settings, on_bad, timed))
+
+
+def _batches(
+    paths: Iterable[Path],
+    settings: InputSettings | None,
+    on_bad: Callable[[BadRow], None] | None,
+    timed: bool,
+) -> Iterator[list[Message]]:
+    """An empty batch marks a pause in the input, its end, or an error that is about to rise."""
+    paths = list(paths)
+    messages: Iterable[Message | None] = read_messages(paths, settings, on_bad, timed=timed)
+    if not all(Path(path).is_file() for path in paths):
+        messages = _with_pauses(messages)
+    batch, size = [], 0
+    try:
+        for message in messages:
+            if message:
+                batch.append(message)
+                size += len(message.text)
+            if not message or len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+                if not message:
+                    yield []
+    except Exception:
+        yield from (batch, [])
+        raise
+    yield from (batch, [])
+
+
+def _with_pauses(messages: Iterable[Message | None]) -> Iterator[Message | None]:
+    """The messages, with None wherever one has waited long enough for those after it."""
+    queue: Queue[Message | Exception | None] = Queue(BATCH_MESSAGES)
+
+    def pump() -> None:
+        try:
+            for message in messages:
+                queue.put(message)
+            queue.put(None)
+        except Exception as error:
+            queue.put(error)
+
+    Thread(target=pump, daemon=True).start()
+    patience_s = None
+    while True:
+        began = monotonic()
+        try:
+            item = queue.get(timeout=patience_s)
+        except Empty:
+            patience_s = None
+            yield None
+            continue
+        if item is None:
+            return
+        if isinstance(item, Exception):
+            raise item
+        patience_s = (
+            PATIENCE_S if patience_s is None else max(0, patience_s - (monotonic() - began))
+        )
+        yield item
+
+
+def _cores() -> int:
+    with suppress(AttributeError):  # only Linux says which cores this process may use
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _start_worker(bundle: Path | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process ends the pool
+    Thread(target=_exit_with_parent, daemon=True).start()
+    _worker_analyzer(bundle)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(bundle: Path | None, encoded: bytes, then: Callable[[list[Analysis]], T]) -> T:
+    return then(_worker_analyzer(bundle).analyze_linked(_MESSAGES.decode(encoded)))

@@ -1,0 +1,79 @@
+"""CSV and its kin, to rows of cells."""
+
+import csv
+from collections.abc import Iterable, Iterator
+
+from ...models.errors import FengxiangError
+from .columns import Columns
+from .limits import ROW_CHARACTERS, ROW_TOO_LONG
+from .settings import InputSettings
+
+SEPARATORS = ",\t;|"
+HEADER_ROWS = 30  # how far down the header may stand
+
+Rows = Iterator[tuple[int, list | FengxiangError]]
+
+csv.field_size_limit(max(csv.field_size_limit(), 2 * ROW_CHARACTERS))
+
+
+def find_header(head: str, settings: InputSettings) -> tuple[str, Columns]:
+    """The separator and the line under which the most columns are known."""
+    top = [line for line in head.splitlines() if line.strip()][:HEADER_ROWS] or [""]
+    candidates = [
+        (separator, Columns(_lenient(line[:5000], separator), settings))
+        for line in top
+        for separator in SEPARATORS
+        if separator in line or separator == ","
+    ]
+    return max(candidates, key=lambda each: (each[1].known, each[1].known or len(each[1].names)))
+
+
+def delimited_rows(lines: Iterable[str], separator: str, width: int) -> Rows:
+    """A stray quotation mark costs its own row, and not the rows that it would swallow."""
+    taken: list[str] = []
+    size = 0
+
+    def remember() -> Iterator[str]:
+        nonlocal size
+        for line in lines:
+            taken.append(line)
+            size += len(line)
+            if size > ROW_CHARACTERS:
+                return
+            yield line
+
+    number = 1
+    while True:
+        try:
+            for cells in csv.reader(
+                remember(), delimiter=separator, skipinitialspace=True, strict=True
+            ):
+                if len(taken) > 1 and any(cells[width:]):
+                    break
+                yield number, cells
+                number += len(taken)
+                size = 0
+                taken.clear()
+        except csv.Error:
+            pass
+        if not taken:
+            return
+        for line in taken:
+            yield number, _alone(line, separator)
+            number += 1
+        size = 0
+        taken.clear()
+
+
+def _alone(line: str, separator: str) -> list[str] | FengxiangError:
+    if len(line) > ROW_CHARACTERS:
+        return FengxiangError(ROW_TOO_LONG)
+    if separator == "\t":  # most writers of TSV quote nothing
+        return line.rstrip("\r\n").split("\t")
+    if line.count('"') % 2:
+        return FengxiangError("a quotation mark is not closed")
+    return _lenient(line, separator)
+
+
+def _lenient(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

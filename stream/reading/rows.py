@@ -1,0 +1,154 @@
+"""One row or record, to a message."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from ...models.errors import FengxiangError
+from ..records import Kind, Message
+from .columns import Columns
+from .ids import EXCEL_DIGITS, clean_id
+from .limits import JSON_DEPTH, TEXT_BYTES
+from .settings import InputSettings
+from .times import CLOCK, parse_time
+
+Row = Sequence[Any]
+
+MISSING = frozenset(["", "无", "nan", "NaN", "NaT", "<NA>", "None", "null", "NULL", "N/A", "\\N"])
+KINDS: dict[str, Kind] = {
+    "microblog": "microblog",
+    "微博": "microblog",
+    "finance": "finance",
+    "财经": "finance",
+}
+UNDECODABLE = "the row has bytes that are not in the file's encoding; give --encoding"
+
+_PLAIN = InputSettings()
+
+
+def from_record(record: Any, settings: InputSettings, now: datetime | None) -> Message:
+    """From a string or a JSON object. `now` is the crawl time."""
+    if isinstance(record, str):
+        return _checked(Message(record))
+    if type(record) is not dict:
+        raise FengxiangError(f"a message is an object or a string, not {record!r:.40}")
+    columns = _columns(tuple(record), settings)
+    if columns is None:
+        record = _flatten(record)
+        columns = Columns(tuple(record), settings)
+    if not columns.has_text:
+        columns.require(())
+    return from_row(list(record.values()), columns, now)
+
+
+def from_row(row: Row, columns: Columns, now: datetime | None) -> Message:
+    of = columns.of
+    message = Message(_text(row, of["text"]))
+    if of["title"] and (title := _string(row, of["title"])):
+        message.text = _titled(title, message.text)
+    if of["id"] and (id := _string(row, of["id"])):
+        message.id = clean_id(id)
+    if of["time"] or of["date"]:
+        message.time = _time(row, of, now)
+    if of["parent_id"] and (id := _string(row, of["parent_id"])) and id != "0":
+        # pandas saves a column with gaps as floats, which hold a Weibo id exactly.
+        message.parent_id = clean_id(id, EXCEL_DIGITS + 1)
+    if of["parent_text"]:
+        message.parent_text = _string(row, of["parent_text"])
+    if of["parent"]:
+        _adopt_parent(message, [row[index] for index in of["parent"]])
+    if of["quote"]:
+        message.quote = _string(row, of["quote"])
+    if of["case"]:
+        message.case = _string(row, of["case"])
+    if of["label"]:
+        message.label = _string(row, of["label"], typed_missing=False)
+    if of["kind"] and (kind := _string(row, of["kind"])):
+        if (known := KINDS.get(kind.lower())) is None:
+            raise FengxiangError(f"the kind {kind!r:.40} is neither microblog nor finance")
+        message.kind = known
+    return _checked(message)
+
+
+@lru_cache(maxsize=256)
+def _columns(names: tuple[object, ...], settings: InputSettings) -> Columns | None:
+    """None if a nested field is named, so that the record must be flattened."""
+    nested = any("." in name for name in settings.columns().values())
+    return None if nested else Columns(names, settings)
+
+
+def _flatten(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in record.items():
+        flat[f"{prefix}{name}"] = value
+        if isinstance(value, dict) and prefix.count(".") < JSON_DEPTH:
+            flat |= _flatten(value, f"{prefix}{name}."[:200])
+    return flat
+
+
+def _text(row: Row, positions: list[int]) -> str:
+    for position in positions:
+        value = row[position]
+        if type(value) is not str:
+            if isinstance(value, dict | list | tuple | bytes):
+                raise FengxiangError(f"the text must be a string, not {value!r:.40}")
+            value = _string(row, [position], typed_missing=False)
+        if value:
+            return value
+    return ""
+
+
+def _string(row: Row, positions: list[int], typed_missing: bool = True) -> str | None:
+    """The first cell with a value. With `typed_missing`, a word such as 无 or null is none."""
+    for position in positions:
+        value = row[position]
+        if isinstance(value, str):
+            text = value.strip()
+            if text and not (typed_missing and text in MISSING):
+                return text
+        elif isinstance(value, float) and abs(value) < 10**EXCEL_DIGITS and value.is_integer():
+            return str(int(value))
+        elif not isinstance(value, dict | list) and (text := str(value)) not in MISSING:
+            return text
+    return None
+
+
+def _titled(title: str, text: str) -> str:
+    if not text.strip():
+        return title
+    return text if title.strip("【】") in text else f"【{title}】{text}"
+
+
+def _time(row: Row, of: dict[str, list[int]], now: datetime | None) -> datetime | None:
+    time = _string(row, of["time"])
+    if of["date"] and (day := _string(row, of["date"])):
+        if time is None:
+            time = day
+        elif CLOCK.fullmatch(time):
+            time = f"{day.removesuffix(' 00:00:00')} {time}"
+    if time is None and any(isinstance(row[index], dict | list) for index in of["time"]):
+        raise FengxiangError("the time must be a string or a number")
+    return parse_time(time, lambda: parse_time(_string(row, of["crawl_time"])) or now)
+
+
+def _adopt_parent(message: Message, nested: list[Any]) -> None:
+    for parent in nested:
+        if type(parent) is dict and parent and (columns := _columns(tuple(parent), _PLAIN)):
+            row = list(parent.values())
+            id = _string(row, columns.of["id"])
+            message.parent_id = clean_id(id) if id else message.parent_id
+            message.parent_text = _string(row, columns.of["text"])
+            return
+
+
+def _checked(message: Message) -> Message:
+    try:
+        size = len(message.text.encode())
+        others = (message.id, message.case, message.quote, message.label)
+        rest = "".join(filter(None, (*others, message.parent_id, message.parent_text))).encode()
+    except UnicodeEncodeError:
+        raise FengxiangError(UNDECODABLE) from None
+    if size > TEXT_BYTES or len(rest) > TEXT_BYTES:
+        raise FengxiangError(f"the message is longer than the limit of {TEXT_BYTES:,} bytes")
+    return message
