@@ -21,11 +21,9 @@ from .parents import Parents
 from .reading import BadRow, InputSettings, read_messages
 from .records import Analysis, Kind, Message
 
-
 T = TypeVar("T")
 
-BATCH_worker_analyzer = cache(Analyzer.load)
-_MESSAGES = 512
+BATCH_MESSAGES = 512
 BATCH_CHARACTERS = 500_000
 PATIENCE_S = 0.05  # how long a message from a pipe waits for others
 SOLO_S = 0.5  # of work in this process, before others are worth starting

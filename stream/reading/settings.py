@@ -1,7 +1,7 @@
 """What to say about an input when it cannot be read as it is."""
 
 from datetime import datetime
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ...models.errors import FengxiangError
 from ..settings import Section
@@ -22,7 +22,7 @@ class InputSettings(Section, frozen=True):
     kind_column: str | None = None
     label_column: str | None = None
     encoding: str | None = None
-    crawl_time: datetime | str | None = None  # what 刚刚 and 5分钟前 count from
+    crawl_time: Any = None  # what 刚刚 and 5分钟前 count from: a time in any spelling
 
     def __post_init__(self) -> None:
         try:
