@@ -1,5 +1,7 @@
 """Messages in, analyses, aggregates and alerts out."""
 
+from ..models.errors import FengxiangError
+from .analyzer import Analyzer
 from .records import Analysis, Message
 
-__all__ = ["Analysis", "Message"]
+__all__ = ["Analysis", "Analyzer", "FengxiangError", "Message"]

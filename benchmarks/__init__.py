@@ -1,0 +1,1 @@
+"""Each module prints a table: `python -m benchmarks.NAME --data DIR`."""

@@ -1,0 +1,1 @@
+"""Jobs on files: training from a specification, scoring, and retraining."""
