@@ -80,7 +80,7 @@ def _prune(path: Path) -> None:
         old.unlink()
     manifests = filter(None, map(_readable, [path / MANIFEST, *_history(path)]))
     used = {entry.folder for manifest in manifests for entry in manifest.models}
-    for folder in (path / "models").iterdir():
+    for folder in path.glob("models/*"):
         if folder.is_dir() and folder.name not in used:
             shutil.rmtree(folder)
 

@@ -18,6 +18,9 @@ def classification_scores(
         "macro_f1": np.mean(list(f1.values())),
         "weighted_f1": np.average(list(f1.values()), weights=[counts[label] for label in f1]),
     }
+    if OTHER in counts and (named := [label for label in f1 if label != OTHER]):
+        weights = [counts[label] for label in named]
+        scores["weighted_f1_without_other"] = np.average([f1[x] for x in named], weights=weights)
     if {"support", "oppose"} <= counts.keys():
         scores["support_oppose_f1"] = (f1["support"] + f1["oppose"]) / 2
     return {name: round(float(score), 4) for name, score in scores.items()}
