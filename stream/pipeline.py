@@ -11,6 +11,7 @@ from ..models.text import Doc
 from .records import Analysis, Message
 
 KEYWORDS = 24
+QUOTE_SHOWN = 140
 
 # A quote comes again with each reply to it.
 _quote_doc = lru_cache(maxsize=4096)(Doc)
@@ -124,6 +125,7 @@ class Pipeline:
                 stances = model.predict(*zip(*pairs.values(), strict=True))
                 for row, stance in zip(pairs, stances, strict=True):
                     analyses[row].stance = stance
+                    analyses[row].quote = pairs[row][1].text[:QUOTE_SHOWN]
 
 
 def _case(analysis: Analysis) -> str | None:

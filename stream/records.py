@@ -42,4 +42,9 @@ class Analysis(Struct, gc=False):
     factors: list[Factor] = []
     keywords: list[str] = []  # distinct content words, in order
     new_words: list[str] = []  # the keywords that no model of the bundle knows
+    quote: str | None = None  # the start of what the stance is toward, normalised
     bundle: str = ""
+
+
+# The field of an analysis that each task with labels fills.
+FIELDS = {"targets": "target", "stance": "stance", "category": "category", "factors": "domain"}

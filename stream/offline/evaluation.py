@@ -9,10 +9,8 @@ from ...models.errors import FengxiangError
 from ...models.metrics import OTHER, calibration_error, classification_scores, f1_by_class
 from ..parents import Parents
 from ..pipeline import Pipeline
-from ..records import Kind, Message
+from ..records import FIELDS, Kind, Message
 from .spec import example
-
-FIELDS = {"targets": "target", "stance": "stance", "category": "category", "factors": "domain"}
 
 
 class Evaluation(msgspec.Struct):
