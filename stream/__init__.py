@@ -2,6 +2,7 @@
 
 from ..models.errors import FengxiangError
 from .analyzer import Analyzer
+from .engine import Engine
 from .records import Analysis, Message
 
-__all__ = ["Analysis", "Analyzer", "FengxiangError", "Message"]
+__all__ = ["Analysis", "Analyzer", "Engine", "FengxiangError", "Message"]
