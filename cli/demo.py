@@ -1,0 +1,86 @@
+"""What `fengxiang demo` prints."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..models.results import Factor, Label, Term
+from ..stream.records import Analysis
+from ..stream.sample import CASE
+from ..stream.state import State
+
+SHOWN = 6
+ARROWS = {"up": "↑", "down": "↓", None: ""}
+
+
+def show(analyses: list[Analysis], state: State) -> None:
+    posts = [each for each in analyses if each.kind == "microblog"]
+    flashes = [each for each in analyses if each.kind == "finance"]
+    print(f"Replayed {len(posts)} comments and {len(flashes)} flashes, all model-written.\n")
+    _table(
+        f"Comments on the invented case {CASE}",
+        ("Text", "Target", "Stance", "Topic"),
+        (
+            (
+                _marked(post.text, post.target.terms if post.target else ()),
+                *map(_label, (post.target, post.stance, post.topic)),
+            )
+            for post in _spread(posts)
+        ),
+    )
+    _table(
+        "Finance flashes",
+        ("Text", "Domain", "Factors"),
+        (
+            (
+                _marked(flash.text, flash.factors),
+                _label(flash.domain),
+                " ".join(dict.fromkeys(f.word + ARROWS[f.direction] for f in flash.factors)),
+            )
+            for flash in _spread(flashes)
+        ),
+    )
+    targets = list(state.totals("target", case=CASE))
+    blame = {(row.window, row.key): row.count for row in state.counts("target", "1d", case=CASE)}
+    _table(
+        "Who is blamed, by day",
+        ("Day", "Comments", *targets),
+        (
+            (f"{day.window:%m-%d}", day.count, *(blame.get((day.window, t), "") for t in targets))
+            for day in state.counts("total", "1d", case=CASE)
+        ),
+    )
+    _table("Flashes by domain", ("Domain", "Flashes"), state.totals("domain").items())
+    _table(
+        "Alerts",
+        ("Time", "Rule", "What happened"),
+        ((f"{alert.window:%m-%d %H:%M}", alert.rule, alert.sentence) for alert in state.alerts()),
+    )
+
+
+def _table(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(str(cell)) for cell in row))
+    Console().print(table)
+
+
+def _spread(analyses: list[Analysis]) -> list[Analysis]:
+    step = len(analyses) // SHOWN
+    return analyses[step // 2 :: step][:SHOWN]
+
+
+def _label(label: Label | None) -> str:
+    return f"{label.label} {label.score:.2f}" if label else "-"
+
+
+def _marked(text: str, spans: Iterable[Term | Factor]) -> Text:
+    marked = Text(text)
+    for span in spans:
+        marked.stylize("bold yellow", span.start, span.end)
+    return marked

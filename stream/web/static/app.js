@@ -1,0 +1,97 @@
+// What is shown lives in the address's fragment, so a wall screen can bookmark it.
+
+const POLL_MS = 2000;
+const RANGES = { 24: "last24", 168: "last168", 720: "last720" };
+let summary = { cases: [] };
+let shownVersion;
+let viewRequest = 0;
+
+const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+function go(changes) {
+  const kept = Object.entries({ ...place(), ...changes }).filter(([, value]) => value != null);
+  location.hash = new URLSearchParams(kept);
+}
+
+function selection() {
+  const { view, last, start, end, case: chosen } = place();
+  const finance = view ? view === "finance" : summary.finance && !summary.opinion;
+  return { finance, query: { last, start, end, case: finance ? null : (chosen ?? summary.cases[0]?.key) || null } };
+}
+
+function showProblem(error) {
+  $("problem").hidden = !error;
+  $("problem").textContent = error?.message ?? "";
+}
+
+function drawBar() {
+  const { finance, query } = selection();
+  const range = (last) => () => go({ last, start: null, end: null });
+  const edge = (name, text) => h("input", {
+    type: "datetime-local", name, ariaLabel: t(text), value: query[name] ?? "",
+    onchange: ({ target }) => target.value >= "1949" || !target.value ? go({ [name]: target.value || null, last: null }) : null,
+  });
+  const cases = new Set([...summary.cases.map(({ key }) => key), query.case ?? "", ""]);
+  const controls = !REPORT && [
+    h("nav.switch", toggle(t("opinion"), !finance, () => go({ view: "case" })), toggle(t("finance"), finance, () => go({ view: "finance" }))),
+    !finance && h("select", { ariaLabel: t("opinion"), onchange: ({ target }) => go({ case: target.value }) },
+      [...cases].map((value) => h("option", { value, selected: value === (query.case ?? "") }, value || t("allMessages")))),
+    h(".range",
+      h(".switch",
+        Object.entries(RANGES).map(([last, text]) => toggle(t(text), query.last === last, range(last))),
+        toggle(t("whole"), !query.last && !query.start && !query.end, range(null))),
+      edge("start", "from"), edge("end", "to")),
+    !finance && h("a.quiet", { href: address("api/report", { ...query, lang: english() ? "en" : "zh" }) }, t("report")),
+    h("span.live", { id: "live" }, t("live")),
+  ];
+  const language = h("button.quiet.language", { onclick: () => go({ lang: english() ? "zh" : "en" }) }, t("otherLanguage"));
+  $("bar").replaceChildren(...[h("b.brand", t("brand")), controls || [], language].flat().filter(Boolean));
+}
+
+async function drawView() {
+  const request = ++viewRequest;
+  const { finance, query } = selection();
+  const view = REPORT ? REPORT.view : await ask(finance ? "api/finance" : "api/case", query);
+  if (request !== viewRequest) return;
+  const scrolled = document.querySelector(".timeline ol")?.scrollTop;
+  const content = !(finance ? view.stories : view.total) ? [h("p.empty", t("nothing"))] : finance ? financeView(view) : caseView(view);
+  $("view").replaceChildren(...content);
+  document.querySelector(".timeline ol")?.scrollTo(0, scrolled);
+  document.title = [view.case, t("brand")].filter(Boolean).join(" · ");
+  showProblem(null);
+}
+
+function navigate() {
+  const before = document.documentElement.lang;
+  const language = place().lang ?? REPORT?.lang ?? navigator.language;
+  document.documentElement.lang = language.startsWith("zh") ? "zh-CN" : "en";
+  if (!REPORT && (before !== document.documentElement.lang || !$("try").firstChild)) {
+    $("try").replaceChildren(...tryBox(() => (selection().finance ? { kind: "finance" } : { case: selection().query.case })));
+  }
+  // Redrawing the bar would take the cursor out of a date that is being typed.
+  if (document.activeElement.type !== "datetime-local") drawBar();
+  return drawView().catch(showProblem);
+}
+
+async function poll() {
+  let connected = true;
+  try {
+    const names = () => JSON.stringify([summary.finance, summary.opinion, summary.cases.map(({ key }) => key).sort()]);
+    const before = names();
+    summary = await ask("api/status");
+    if (names() !== before) await navigate();
+    else if (summary.version !== shownVersion) await drawView().catch(showProblem);
+    shownVersion = summary.version;
+  } catch (error) {
+    connected = false;
+    shownVersion = undefined;
+    if (!$("live")) showProblem(error);
+  }
+  $("live")?.classList.toggle("lost", !connected);
+  $("live")?.replaceChildren(t(connected ? "live" : "offline"));
+  setTimeout(poll, POLL_MS);
+}
+
+addEventListener("hashchange", navigate);
+if (REPORT) navigate();
+else poll();

@@ -1,0 +1,141 @@
+"""Everything that one screen shows, gathered from the state in one request."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime, time, timedelta
+from itertools import accumulate, islice
+from typing import Any
+
+import msgspec
+
+from ..alerts import Alert
+from ..indicators import Base, Period, indicators
+from ..records import Analysis
+from ..state import State
+from .periods import Bars, Scope
+
+TARGETS = 8
+TOPICS = 8
+WORDS = 24
+DRIVERS = 8
+ALERTS = 100
+STANCES = ("support", "neutral", "oppose")
+
+Json = dict[str, Any]
+
+
+def status(state: State) -> Json:
+    stats, cases = state.stats(), state.totals("case")
+    return msgspec.structs.asdict(stats) | {
+        "cases": _ranked(cases, 500),
+        "opinion": bool(cases or state.totals("target") or state.totals("stance")),
+        "finance": bool(state.totals("domain")),
+    }
+
+
+def case_view(state: State, scope: Scope) -> Json:
+    case, bars = scope.case, Bars.over(state, *scope.period(state))
+    start, end = bars.start, bars.end
+
+    def rows(by: str, totals: dict[str, int], most: int) -> list[Json]:
+        ranked = _ranked(totals, most)
+        series = bars.series(state, by, case, [row["key"] for row in ranked])
+        return [row | {"series": series[row["key"]]} for row in ranked]
+
+    def totals(by: str) -> dict[str, int]:
+        return state.totals(by, start, end, case)
+
+    volume = bars.series(state, "total", case, ["total"])["total"]
+    blamed, crossed = totals("target"), totals("target_stance")
+    return {
+        "case": case,
+        "start": start,
+        "end": end,
+        "window": bars.window,
+        "step_s": int(bars.step.total_seconds()),
+        "edges": bars.edges,
+        "total": sum(volume),
+        "volume": volume,
+        "targeted": sum(blamed.values()),
+        "targets": [
+            row | {"stances": {s: crossed.get(f"{row['key']}|{s}", 0) for s in STANCES}}
+            for row in rows("target", blamed, TARGETS)
+        ],
+        "stances": rows("stance", totals("stance"), len(STANCES)),
+        "topics": [
+            row | {"change": share_change(row["series"], volume)}
+            for row in rows("topic", totals("topic"), TOPICS)
+        ],
+        "categories": _ranked(totals("category"), WORDS),
+        "words": _ranked(state.top_words(start, end, case, limit=WORDS), WORDS),
+        **_timeline(state, state.alerts(start, end, case)),
+    }
+
+
+def finance_view(state: State, scope: Scope, base: Base | None) -> Json:
+    start, end = whole_days(*scope.period(state))
+    period: Period = "day" if (days := (end - start).days) <= 180 else "week"
+    period = "month" if days > 1000 else period
+    points = indicators(state, period, start=start, end=end, base=base)
+    domains = defaultdict(list)
+    for point in points:
+        domains[point.domain].append(point)
+    first = next(iter(domains.values()), [])
+    openings = [datetime.combine(point.period, time(), state.zone) for point in first]
+    if openings:  # a week or a month is always shown whole
+        start, length = openings[0], {"day": 1, "week": 7, "month": 31}[period]
+        end = openings[-1] + timedelta(length)
+        end = end.replace(day=1) if period == "month" else end
+    return {
+        "start": start,
+        "end": end,
+        "period": period,
+        "edges": [*openings, end],
+        "stories": sum(point.total or 0 for point in first),
+        "domains": [
+            {"key": domain, "points": own, "words": _commonest(point.drivers for point in own)}
+            for domain, own in domains.items()
+        ],
+        "factors": _ranked(state.totals("factor", start, end), 2 * WORDS),
+        **_timeline(state, [alert for alert in state.alerts(start, end) if alert.case is None]),
+    }
+
+
+def whole_days(start: datetime, end: datetime) -> tuple[datetime, datetime]:
+    last = max(start, end - timedelta.resolution) + timedelta(1)
+    return datetime.combine(start, time(), start.tzinfo), datetime.combine(last, time(), end.tzinfo)
+
+
+def share_change(series: list[int], volume: list[int]) -> float | None:
+    """Its share of the later half of the messages, less its share of the earlier half.
+
+    Halves of the time would set a burst of thousands against a quiet handful.
+    """
+    total = sum(volume)
+    cuts = [(cut, n) for cut, n in enumerate(accumulate(volume), 1) if 0 < n < total]
+    if not cuts:
+        return None
+    cut, earlier = min(cuts, key=lambda pair: abs(2 * pair[1] - total))
+    return round(sum(series[cut:]) / (total - earlier) - sum(series[:cut]) / earlier, 4)
+
+
+def in_zone(state: State, posts: Iterable[Analysis]) -> list[Analysis]:
+    zone = state.zone
+    return [msgspec.structs.replace(p, time=p.time and p.time.astimezone(zone)) for p in posts]
+
+
+def _timeline(state: State, alerts: list[Alert]) -> Json:
+    newest = sorted(alerts, key=lambda alert: alert.window, reverse=True)[:ALERTS]
+    return {
+        "alert_count": len(alerts),
+        "alerts": [msgspec.structs.replace(a, posts=in_zone(state, a.posts)) for a in newest],
+    }
+
+
+def _commonest(lists: Iterable[list[str]]) -> list[str]:
+    counts = Counter(word for words in lists for word in words)
+    return [word for word, _ in counts.most_common(DRIVERS)]
+
+
+def _ranked(totals: Mapping[str, int], most: int) -> list[Json]:
+    return [{"key": key, "count": count} for key, count in islice(totals.items(), most)]
