@@ -16,7 +16,6 @@ from .posts import PER_CELL, encode_post
 from .series import Profile, profile
 from .stories import is_news, signatures
 
-WORDS_PER_MESSAGE = 16  # for top and new words: a text names its subject early
 _EARLIEST, _LATEST = -62e9, 253.4e9  # what a datetime can hold in any zone
 _SIGNS = {"up": 1, "down": -1, None: 0}
 
@@ -56,7 +55,8 @@ def digest(
     rows = np.empty(len(analyses), ROW)
     # Wires and microblogs number their messages independently.
     rows["id"] = [
-        xxh3_64_intdigest(a.id.encode(), a.kind == "finance") if a.id else 0 for a in analyses
+        xxh3_64_intdigest(("f" if a.kind == "finance" else "m") + a.id) if a.id else 0
+        for a in analyses
     ]
     times = np.array([a.time.timestamp() if a.time else at for a in analyses])
     rows["time"] = np.floor(times.clip(_EARLIEST, _LATEST))
@@ -76,8 +76,8 @@ def digest(
             profiles=list(profiles),
             terms=terms,
             mentions=mentions.tobytes(),
-            keywords=["\n".join(a.keywords[:WORDS_PER_MESSAGE]) for a in analyses],
-            new_words=["\n".join(a.new_words[:WORDS_PER_MESSAGE]) for a in analyses],
+            keywords=["\n".join(a.keywords) for a in analyses],
+            new_words=["\n".join(a.new_words) for a in analyses],
             signatures=signatures([analyses[row].text for row in news.nonzero()[0].tolist()]),
             posts=[
                 encode_post(a, at) if s else b"" for a, s in zip(analyses, sampled, strict=True)

@@ -140,11 +140,21 @@ class State:
         number = None if case is None else tables.names.find("total", case, "total")
         return dict(table.total(*tables.range(start, end, DAY), number).most_common(limit))
 
-    def stories(self, start: Time = None, end: Time = None) -> list[StoryCount]:
-        """By day. A story is counted when its five minutes close."""
+    def stories(
+        self, start: Time = None, end: Time = None, words: Iterable[str] | None = None
+    ) -> list[StoryCount]:
+        """By day: the total, each domain, and each of `words` or else every word.
+
+        A story is counted when its five minutes close.
+        """
         tables = self._tables()
         first, last = tables.range(start, end, DAY)
-        series, labels, rank = _keys(tables, STORY, None, None)
+        keys = None
+        if words is not None:
+            wanted = {"", *words}
+            keys = [tables.names.names[number][2] for number in tables.names.select(STORY).tolist()]
+            keys = [key for key in keys if key.split("|", 1)[1] in wanted]
+        series, labels, rank = _keys(tables, STORY, None, keys)
         cells = tables.stories.counts.cells(first * 3, last * 3, series)
         rows, row = np.unique(
             cells.window // 3 * len(labels) + rank(cells.series), return_inverse=True
