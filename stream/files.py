@@ -9,7 +9,6 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
-from queue import Empty, Queue
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
@@ -18,14 +17,11 @@ import msgspec
 
 from .analyzer import Analyzer
 from .parents import Parents
-from .reading import BadRow, InputSettings, read_messages
+from .reading import BadRow, InputSettings, read_batches
 from .records import Analysis, Kind, Message
 
 T = TypeVar("T")
 
-BATCH_MESSAGES = 512
-BATCH_CHARACTERS = 500_000
-PATIENCE_S = 0.05  # how long a message from a pipe waits for others
 SOLO_S = 0.5  # of work in this process, before others are worth starting
 
 _worker_analyzer = cache(Analyzer.load)
@@ -59,7 +55,7 @@ class Job:
     ) -> Iterator[T]:
         """The first `skip` messages are only remembered as parents."""
         pending: deque[Future[T]] = deque()
-        for batch in _batches(paths, settings, on_bad, timed):
+        for batch in read_batches(paths, settings, on_bad, timed=timed):
             for message in batch:
                 message.kind = message.kind or self._kind
             messages, skip = self._parents.link(batch)[skip:], max(0, skip - len(batch))
@@ -101,77 +97,6 @@ def analyze_files(
     """`then` of each batch's analyses, in order."""
     with closing(Job(bundle, kind)) as job:
         yield from job.run(paths, settings=settings, on_bad=on_bad, then=then, timed=timed)
-
-
-def read_batches(
-    paths: Iterable[Path],
-    settings: InputSettings | None = None,
-    on_bad: Callable[[BadRow], None] | None = None,
-    *,
-    timed: bool = False,
-) -> Iterator[list[Message]]:
-    """A batch is cut short rather than kept waiting for a slow pipe."""
-    return filter(None, _batches(paths, settings, on_bad, timed))
-
-
-def _batches(
-    paths: Iterable[Path],
-    settings: InputSettings | None,
-    on_bad: Callable[[BadRow], None] | None,
-    timed: bool,
-) -> Iterator[list[Message]]:
-    """An empty batch marks a pause in the input, its end, or an error that is about to rise."""
-    paths = list(paths)
-    messages: Iterable[Message | None] = read_messages(paths, settings, on_bad, timed=timed)
-    if not all(Path(path).is_file() for path in paths):
-        messages = _with_pauses(messages)
-    batch, size = [], 0
-    try:
-        for message in messages:
-            if message:
-                batch.append(message)
-                size += len(message.text)
-            if not message or len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
-                yield batch
-                batch, size = [], 0
-                if not message:
-                    yield []
-    except Exception:
-        yield from (batch, [])
-        raise
-    yield from (batch, [])
-
-
-def _with_pauses(messages: Iterable[Message | None]) -> Iterator[Message | None]:
-    """The messages, with None wherever one has waited long enough for those after it."""
-    queue: Queue[Message | Exception | None] = Queue(BATCH_MESSAGES)
-
-    def pump() -> None:
-        try:
-            for message in messages:
-                queue.put(message)
-            queue.put(None)
-        except Exception as error:
-            queue.put(error)
-
-    Thread(target=pump, daemon=True).start()
-    patience_s = None
-    while True:
-        began = monotonic()
-        try:
-            item = queue.get(timeout=patience_s)
-        except Empty:
-            patience_s = None
-            yield None
-            continue
-        if item is None:
-            return
-        if isinstance(item, Exception):
-            raise item
-        patience_s = (
-            PATIENCE_S if patience_s is None else max(0, patience_s - (monotonic() - began))
-        )
-        yield item
 
 
 def _cores() -> int:

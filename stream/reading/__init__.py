@@ -1,5 +1,6 @@
 """The one reader: messages as crawlers, feeds and spreadsheets write them."""
 
+from .batches import read_batches
 from .labels import stance_label
 from .reader import BadRow, parse_payload, read_messages, to_message
 from .settings import InputSettings
@@ -8,6 +9,7 @@ __all__ = [
     "BadRow",
     "InputSettings",
     "parse_payload",
+    "read_batches",
     "read_messages",
     "stance_label",
     "to_message",

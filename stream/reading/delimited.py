@@ -7,11 +7,9 @@ from ...models.errors import FengxiangError
 from .columns import Columns
 from .limits import ROW_CHARACTERS, ROW_TOO_LONG
 from .settings import InputSettings
+from .table import HEADER_ROWS, likeness
 
 SEPARATORS = ",\t;|"
-HEADER_ROWS = 30  # how far down the header may stand
-
-Rows = Iterator[tuple[int, list | FengxiangError]]
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * ROW_CHARACTERS))
 
@@ -25,10 +23,12 @@ def find_header(head: str, settings: InputSettings) -> tuple[str, Columns]:
         for separator in SEPARATORS
         if separator in line or separator == ","
     ]
-    return max(candidates, key=lambda each: (each[1].known, each[1].known or len(each[1].names)))
+    return max(candidates, key=lambda candidate: likeness(candidate[1]))
 
 
-def delimited_rows(lines: Iterable[str], separator: str, width: int) -> Rows:
+def delimited_rows(
+    lines: Iterable[str], separator: str, width: int
+) -> Iterator[tuple[int, list[str] | FengxiangError]]:
     """A stray quotation mark costs its own row, and not the rows that it would swallow."""
     taken: list[str] = []
     size = 0

@@ -12,9 +12,9 @@ REMEMBERED = 100_000
 _FLOAT = re.compile(r"\d+\.0+|\d(?:[.,]\d+)?E\+\d+|\d[.,]\d+E\d+", re.IGNORECASE)
 
 
-def clean_id(text: str, digits: int = EXCEL_DIGITS) -> str | None:
+def clean_id(text: str) -> str | None:
     """
-    The id without a spreadsheet's wrapping, or None if it has lost digits.
+    The id without a spreadsheet's wrapping, or None if it may have lost digits.
 
     >>> clean_id('="4610"'), clean_id("4610.0"), clean_id("4.75E+15")
     ('4610', '4610', None)
@@ -25,7 +25,12 @@ def clean_id(text: str, digits: int = EXCEL_DIGITS) -> str | None:
     if not _FLOAT.fullmatch(text):
         return text or None
     whole, _, fraction = text.partition(".")
-    return whole if fraction.isdigit() and len(whole) <= digits else None
+    is_exact = fraction.isdigit() and len(whole) < 20 and int(whole) < 2**53
+    return whole if is_exact and not _is_round(whole) else None
+
+
+def _is_round(id: str) -> bool:
+    return len(id) > EXCEL_DIGITS and not id[EXCEL_DIGITS:].strip("0")
 
 
 class Ids:
@@ -52,7 +57,7 @@ class Ids:
     def is_shared(self, message: Message) -> bool:
         """Whether rounding has left the id, as plain digits, equal to another message's."""
         id = message.id or ""
-        if len(id) <= EXCEL_DIGITS or id[EXCEL_DIGITS:].strip("0"):
+        if not _is_round(id):
             return False
         if len(self._rounded) >= REMEMBERED:
             self._rounded.clear()  # ids this close are neighbours in time

@@ -3,6 +3,7 @@
 import gzip
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +22,7 @@ from .source import STDIN, decode
 from .times import parse_time
 
 DEFAULTS = InputSettings()
-NO_TIME = FengxiangError(
-    "the row has no time; if its column has another name, give --column time=NAME"
-)
+NO_TIME = "the row has no time; if its column has another name, give --column time=NAME"
 
 
 class BadRow(NamedTuple):
@@ -47,35 +46,40 @@ def read_messages(
 
     A bad row goes to `on_bad`, or raises without one. With `timed`, a row with no time is bad.
     """
-    for path in map(Path, paths):
-        name = "standard input" if path == STDIN else str(path)
-        ids, line = Ids(), 0
-
-        def report(row: BadRow) -> None:
-            if on_bad is None:
-                raise FengxiangError(str(row))
-            on_bad(row)
-
-        for sheet, line, outcome in _to_the_end(name, read_file(path, settings or DEFAULTS)):
-            if isinstance(outcome, Message) and (outcome.time or not timed):
-                if outcome.id is None or ids.is_shared(outcome):
-                    outcome.id = ids.make(outcome)
+    paths = [Path(path) for path in paths]
+    for path in paths:
+        if path != STDIN and (path.is_dir() or not path.exists()):
+            raise FengxiangError(f"{path} is not a file.")
+    for path in paths:
+        for outcome in _read(path, settings or DEFAULTS, timed):
+            if type(outcome) is Message:
                 yield outcome
+            elif on_bad and isinstance(outcome, BadRow):
+                on_bad(outcome)
             else:
-                reason = NO_TIME if isinstance(outcome, Message) else outcome
-                report(BadRow(f"{name} [{sheet}]" if sheet else name, line, str(reason)))
+                raise FengxiangError(str(outcome))
 
 
-def _to_the_end(name: str, outcomes: Iterator[Any]) -> Iterator[Any]:
+def _read(path: Path, settings: InputSettings, timed: bool) -> Iterator[Message | BadRow]:
     """A file that breaks off keeps its rows so far. One that cannot be begun is an error."""
-    last = None
+    source = name = "standard input" if path == STDIN else str(path)
+    ids, line = Ids(), 0
     try:
-        for last in outcomes:
-            yield last
+        for sheet, outcomes in read_file(path, settings):
+            source = f"{name} [{sheet}]" if sheet else name
+            for line, outcome in outcomes:
+                if isinstance(outcome, FengxiangError):
+                    yield BadRow(source, line, str(outcome))
+                elif timed and outcome.time is None:
+                    yield BadRow(source, line, NO_TIME)
+                else:
+                    if outcome.id is None or ids.is_shared(outcome):
+                        outcome.id = ids.make(outcome)
+                    yield outcome
     except (FengxiangError, EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        if last is None:
-            raise FengxiangError(f"{name}: {error}") from None
-        yield last[0], last[1] + 1, FengxiangError(f"the rest of the file was not read: {error}")
+        if not line:
+            raise FengxiangError(f"{source}: {error}") from None
+        yield BadRow(source, line + 1, f"the rest of the file was not read: {error}")
 
 
 def parse_payload(
@@ -84,15 +88,22 @@ def parse_payload(
     """A Kafka value: a JSON object or plain text. `time` is the record's timestamp."""
     if len(value) > ROW_CHARACTERS:
         raise FengxiangError(ROW_TOO_LONG)
-    text = decode(value, settings.encoding)
-    start = text[:100].lstrip()
-    if not start and not text.strip():
-        raise FengxiangError("the value is empty")
-    is_json = start.startswith(("{", "[{", '["', "[["))
-    message = from_record(parse_json(text) if is_json else text, settings, time)
+    message = from_record(_record(decode(value, settings.encoding)), settings, time)
     message.id = message.id or fallback_id
     message.time = message.time or parse_time(time)
     return message
+
+
+def _record(text: str) -> Any:
+    bare = text.strip()
+    if bare.startswith(("{", "[{", "[[")):
+        return parse_json(bare)
+    if bare in ("", "null") or "\0" in bare:
+        raise FengxiangError("the value is empty, or is not text")
+    if bare[0] + bare[-1] in ('""', "[]"):
+        with suppress(FengxiangError):  # or it is a post such as [怒]
+            return parse_json(bare)
+    return text
 
 
 def to_message(item: str | Mapping[Any, Any] | Message) -> Message:

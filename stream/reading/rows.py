@@ -51,9 +51,11 @@ def from_row(row: Row, columns: Columns, now: datetime | None) -> Message:
         message.id = clean_id(id)
     if of["time"] or of["date"]:
         message.time = _time(row, of, now)
-    if of["parent_id"] and (id := _string(row, of["parent_id"])) and id != "0":
-        # pandas saves a column with gaps as floats, which hold a Weibo id exactly.
-        message.parent_id = clean_id(id, EXCEL_DIGITS + 1)
+    for position in of["parent_id"]:
+        if (id := _string(row, [position])) and id != "0":
+            # pandas saves a column with gaps as floats. A rounded parent is merely not found.
+            message.parent_id = clean_id(id.removesuffix(".0"))
+            break
     if of["parent_text"]:
         message.parent_text = _string(row, of["parent_text"])
     if of["parent"]:
@@ -122,14 +124,16 @@ def _titled(title: str, text: str) -> str:
 
 def _time(row: Row, of: dict[str, list[int]], now: datetime | None) -> datetime | None:
     time = _string(row, of["time"])
-    if of["date"] and (day := _string(row, of["date"])):
-        if time is None:
-            time = day
-        elif CLOCK.fullmatch(time):
-            time = f"{day.removesuffix(' 00:00:00')} {time}"
+    if of["crawl_time"] and time and not time[:4].isdigit():
+        now = parse_time(_string(row, of["crawl_time"])) or now
+    if of["date"] and (time is None or CLOCK.fullmatch(time)):
+        day = parse_time(_string(row, of["date"]), now)
+        if not time:
+            return day
+        time = f"{day.date()} {time}" if day else time
     if time is None and any(isinstance(row[index], dict | list) for index in of["time"]):
         raise FengxiangError("the time must be a string or a number")
-    return parse_time(time, lambda: parse_time(_string(row, of["crawl_time"])) or now)
+    return parse_time(time, now)
 
 
 def _adopt_parent(message: Message, nested: list[Any]) -> None:

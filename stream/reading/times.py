@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from datetime import date, datetime, timedelta, timezone
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
 from ...models.errors import FengxiangError
@@ -27,38 +25,44 @@ _YEARLESS = re.compile(_DAY + _THEN_CLOCK)
 _RECENT = re.compile(rf"(?P<day>今天|昨天|前天){_THEN_CLOCK}")
 _AGO = re.compile(r"刚刚|(\d{1,4}) ?(秒|分钟|小时|天)前")
 _NUMBER = re.compile(r"\d{1,19}(?:\.\d+)?")
-_ENGLISH = re.compile(r"[A-Z]{3},? .*\b\d{4}\b.*")
+_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[A-Z]*"
+_ENGLISH = [
+    re.compile(rf"(?:[A-Z]+,? )?{form}")
+    for form in (
+        rf"{_MONTH} (?P<day>\d\d?) {_CLOCK} (?P<year>\d{{4}})",  # Weibo's
+        rf"{_MONTH} (?P<day>\d\d?),? (?P<year>\d{{4}}){_THEN_CLOCK}",
+        rf"(?P<day>\d\d?)[ -]{_MONTH}[ -](?P<year>\d{{4}}){_THEN_CLOCK}",
+    )
+]
 _SECONDS = {"秒": 1, "分钟": 60, "小时": 3600, "天": 86400}
 
 CLOCK = re.compile(_CLOCK)
 
-Now = Callable[[], datetime | None]
 
-
-def parse_time(value: object, now: Now = lambda: None) -> datetime | None:
+def parse_time(value: object, now: datetime | None = None) -> datetime | None:
     """
-    `now` gives the crawl time, and is asked only for a time that counts from it.
+    `now` is the time of the crawl, which 刚刚 and 今天 count from.
 
     >>> parse_time("21-2-23 12:56").isoformat()
     '2021-02-23T12:56:00+08:00'
     """
     if value is None:
         return None
+    text = str(value)
     try:
-        if not isinstance(value, date):
-            time = _absolute(text := str(value)) or _relative(_tidy(text), now())
-        else:
-            time = _absolute(value.isoformat())
-        if time and time.year in YEARS:
-            return time
+        if len(text) < 100:
+            time = _absolute(text) or _relative(_tidy(text), now)
+            if time and time.year in YEARS:
+                return time
     except (ValueError, OverflowError, OSError):
         pass
-    raise FengxiangError(f"{value!r:.60} is not a time; write it as 2024-05-07 14:59")
+    raise FengxiangError(f"{text!r:.60} is not a time; write it as 2024-05-07 14:59")
 
 
 @lru_cache(maxsize=4096)  # neighbouring rows share their minute
 def _absolute(text: str) -> datetime | None:
-    if text[4:5] == "-":
+    if text[4:5] == "-" or text[8:9] == "T":
         try:
             return _in_beijing(datetime.fromisoformat(text))
         except ValueError:
@@ -74,10 +78,10 @@ def _absolute(text: str) -> datetime | None:
         raise FengxiangError(
             f"the order of day and month in {text!r} is unclear; put the year first"
         )
-    if _ENGLISH.fullmatch(text):
-        # Weibo's own spelling has the zone before the year; in its CST, C is for China.
-        text = re.sub(r"( [+-]\d{4})( \d{4})$", r"\2\1", text.replace(" CST", " +0800"))
-        return _in_beijing(parsedate_to_datetime(text))
+    for form in _ENGLISH:
+        if found := form.fullmatch(text.replace("CST", "+0800")):  # the C is for China
+            month = _MONTHS.index(found["month"]) + 1
+            return _at_clock(date(int(found["year"]), month, int(found["day"])), found)
     return None
 
 
@@ -129,5 +133,5 @@ def _in_beijing(time: datetime) -> datetime:
 
 def _tidy(text: str) -> str:
     # Weibo's pages put the app's name after the time.
-    text = unicodedata.normalize("NFKC", text[:100]).partition("来自")[0]
+    text = unicodedata.normalize("NFKC", text).partition("来自")[0]
     return " ".join(text.upper().split())

@@ -9,8 +9,8 @@ from typing import BinaryIO
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ...models.errors import FengxiangError
-from .delimited import Rows
 from .limits import EXPANSION, SHEET_CELLS, SMALL_BYTES, WORKBOOK_BYTES
+from .table import Rows
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx, xls
 
@@ -30,7 +30,7 @@ def sheets(file: BinaryIO) -> Iterator[tuple[str, Rows]]:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.start:
                     yield name, enumerate(sheet.iter_rows(), 1)
-    except (CalamineError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
+    except (CalamineError, zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
         raise FengxiangError(f"this is not a readable Excel workbook ({error})") from None
 
 
