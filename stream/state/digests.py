@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 import numpy as np
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest as _hash
 
 from ...models.errors import FengxiangError
 from ...models.text.normalise import fold
@@ -54,10 +54,7 @@ def digest(
     profiles: dict[tuple, int] = {}
     rows = np.empty(len(analyses), ROW)
     # Wires and microblogs number their messages independently.
-    rows["id"] = [
-        xxh3_64_intdigest(("f" if a.kind == "finance" else "m") + a.id) if a.id else 0
-        for a in analyses
-    ]
+    rows["id"] = [_hash(f"{a.kind == 'finance'}{a.id}".encode()) if a.id else 0 for a in analyses]
     times = np.array([a.time.timestamp() if a.time else at for a in analyses])
     rows["time"] = np.floor(times.clip(_EARLIEST, _LATEST))
     rows["profile"] = [profiles.setdefault(profile(a), len(profiles)) for a in analyses]
