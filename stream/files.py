@@ -9,6 +9,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from queue import Empty, Queue
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
@@ -17,11 +18,14 @@ import msgspec
 
 from .analyzer import Analyzer
 from .parents import Parents
-from .reading import BadRow, InputSettings, read_batches
+from .reading import BadRow, InputSettings, read_messages
 from .records import Analysis, Kind, Message
 
 T = TypeVar("T")
 
+BATCH_MESSAGES = 512
+BATCH_CHARACTERS = 500_000
+PATIENCE_S = 0.05  # how long a message from a pipe waits for others
 SOLO_S = 0.5  # of work in this process, before others are worth starting
 
 _worker_analyzer = cache(Analyzer.load)
@@ -97,6 +101,67 @@ def analyze_files(
     """`then` of each batch's analyses, in order."""
     with closing(Job(bundle, kind)) as job:
         yield from job.run(paths, settings=settings, on_bad=on_bad, then=then, timed=timed)
+
+
+def read_batches(
+    paths: Iterable[Path],
+    settings: InputSettings | None = None,
+    on_bad: Callable[[BadRow], None] | None = None,
+    *,
+    timed: bool = False,
+) -> Iterator[list[Message]]:
+    """An empty batch says to flush: the input has paused, has ended, or is about to raise."""
+    paths = list(paths)
+    messages: Iterable[Message | None] = read_messages(paths, settings, on_bad, timed=timed)
+    if not all(Path(path).is_file() for path in paths):
+        messages = _with_pauses(messages)
+    batch, size = [], 0
+    try:
+        for message in messages:
+            if message is None:
+                yield from (batch, [])
+                batch, size = [], 0
+                continue
+            batch.append(message)
+            size += len(message.text)
+            if len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+    except Exception:
+        yield from (batch, [])
+        raise
+    yield from (batch, [])
+
+
+def _with_pauses(messages: Iterable[Message | None]) -> Iterator[Message | None]:
+    """The messages, with None wherever a batch is too slow to fill."""
+    queue: Queue[Message | Exception | None] = Queue(BATCH_MESSAGES)
+
+    def pump() -> None:
+        try:
+            for message in messages:
+                queue.put(message)
+            queue.put(None)
+        except Exception as error:
+            queue.put(error)
+
+    Thread(target=pump, daemon=True).start()
+    held, waited_s = 0, 0.0
+    while True:
+        began = monotonic()
+        try:
+            item = queue.get(timeout=max(0, PATIENCE_S - waited_s) if held else None)
+        except Empty:
+            held = 0
+            yield None
+            continue
+        if item is None:
+            return
+        if isinstance(item, Exception):
+            raise item
+        waited_s = waited_s + monotonic() - began if held % BATCH_MESSAGES else 0.0
+        held += 1
+        yield item
 
 
 def _cores() -> int:

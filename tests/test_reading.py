@@ -10,9 +10,6 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.reading import (
     InputSettings,
@@ -24,6 +21,8 @@ from fengxiang.stream.reading import (
     to_message,
 )
 from fengxiang.stream.records import BEIJING, Message
+from hypothesis import given
+from hypothesis import strategies as st
 
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))
@@ -32,8 +31,6 @@ CLEAN = [Message("平台要负责任", "a1", TIME), Message("司机也不容易"
 TABLE = "id,正文,发布时间\na1,平台要负责任,2024-05-07 14:59\na2,司机也不容易,2024-05-07 14:59\n"
 RECORDS = [{"id": m.id, "text": m.text, "time": "2024-05-07 14:59"} for m in CLEAN]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
-
-seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
 
 @pytest.fixture(scope="module")
@@ -354,7 +351,6 @@ def test_stance_labels():
 awkward = st.text("好了,;\t\"'\\[]{}\n\r:a1 😀", max_size=12).map(lambda text: f"说{text}完")
 
 
-@seeded
 @given(st.lists(awkward, min_size=1, max_size=5), st.sampled_from(",;\t"), st.booleans())
 def test_any_text_survives_a_table(read, words, separator, quote_all):
     file = io.StringIO()
@@ -364,7 +360,6 @@ def test_any_text_survives_a_table(read, words, separator, quote_all):
     assert (texts(messages), bad) == (words, {})
 
 
-@seeded
 @given(st.lists(awkward, max_size=5), st.sampled_from([None, 1]), st.integers(2, 200))
 def test_any_text_survives_a_document_wherever_it_is_cut(read, words, indent, chunk):
     records = [{"pics": [{"a": word}], "text": word} for word in words]
@@ -375,7 +370,6 @@ def test_any_text_survives_a_document_wherever_it_is_cut(read, words, indent, ch
             assert (texts(messages), bad) == (words, {})
 
 
-@seeded
 @given(
     st.sampled_from(sorted(SAVED)), st.integers(0, 300), st.integers(0, 9), st.binary(max_size=4)
 )

@@ -1,16 +1,13 @@
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.reading.times import parse_time
 from fengxiang.stream.records import BEIJING
+from hypothesis import given
+from hypothesis import strategies as st
 
 CRAWLED = datetime(2024, 1, 7, 17, 0, tzinfo=UTC)  # already the 8th in Beijing
-
-seeded = settings(derandomize=True, deadline=None, database=None)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +58,6 @@ def test_what_is_unclear_is_refused(spelling, cause):
         parse_time(spelling)
 
 
-@seeded
 @given(st.integers(1_000_000_000, 4_000_000_000), st.integers(-48, 48))
 def test_every_spelling_of_an_instant_agrees(seconds, quarters):
     t = datetime.fromtimestamp(seconds, BEIJING)
@@ -82,7 +78,6 @@ def test_every_spelling_of_an_instant_agrees(seconds, quarters):
         assert parse_time(spelling).isoformat() == t.isoformat()
 
 
-@seeded
 @given(st.text("0129-/:. 年月日TZ+前分钟", max_size=25))
 def test_any_text_is_a_beijing_time_or_a_clear_error(text):
     try:

@@ -1,6 +1,5 @@
 """The one reader: messages as crawlers, feeds and spreadsheets write them."""
 
-from .batches import read_batches
 from .labels import stance_label
 from .reader import BadRow, parse_payload, read_messages, to_message
 from .settings import InputSettings
@@ -9,7 +8,6 @@ __all__ = [
     "BadRow",
     "InputSettings",
     "parse_payload",
-    "read_batches",
     "read_messages",
     "stance_label",
     "to_message",
