@@ -16,6 +16,7 @@ class Model(ABC):
     """Opens the folder that training wrote. A result depends on no other message of the batch."""
 
     words: Collection[str] = ()  # the words that it knows
+    labels: list[str]
 
     @abstractmethod
     def predict(self, docs: Sequence[Doc], *context: Any) -> Sequence[Any]:

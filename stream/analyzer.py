@@ -99,6 +99,10 @@ class Analyzer:
             log.info("Serving bundle %s", self.version)
             return True
 
+    def labels(self, task: str) -> list[list[str]]:
+        """The labels that each of a task's models gives."""
+        return [list(model.labels) for model in self._pipeline.models.get(task, {}).values()]
+
     def describe(self) -> dict[str, Any]:
         """The bundle's models, and what they have learned: topics, factor words, target terms."""
         pipeline = self._pipeline

@@ -1,15 +1,29 @@
-"""The texts that later messages may answer."""
+"""What a message answers, and the texts that later messages may answer."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from functools import lru_cache
 from threading import Lock
 
 from msgspec.structs import replace
 
+from ..models.text import Doc
 from .records import Message
 
 CAPACITY = 50_000
 TEXT_LIMIT = 400  # stance reads no further
+QUOTE_LIMIT = 2000
+
+_doc = lru_cache(maxsize=2048)(Doc)  # a quote comes again with each reply to it
+
+
+def answered(message: Message, doc: Doc, claim: str | None) -> tuple[Doc | None, Doc | None]:
+    """What the stance is toward; and the parent, when that is a text of its own."""
+    for text in (message.quote, doc.quoted, message.parent_text, claim):
+        if text and not (quote := _doc(text[:QUOTE_LIMIT])).blank:
+            parent = message.parent_text if text is message.quote else None
+            return quote, _doc(parent[:QUOTE_LIMIT]) if parent else None
+    return None, None
 
 
 class Parents:

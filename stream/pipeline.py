@@ -2,20 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 from ..export.bundle import Bundle
 from ..models.serving import Model
 from ..models.text import Doc
+from .parents import answered
 from .records import Analysis, Message
 
 KEYWORDS = 24
 QUOTE_SHOWN = 140
-
-# A quote comes again with each reply to it.
-_quote_doc = lru_cache(maxsize=4096)(Doc)
-_QUOTE_LIMIT = 2000
 
 
 class Pipeline:
@@ -110,17 +106,10 @@ class Pipeline:
         for model, served in self._shares("stance", rows, lambda row: analyses[row].case):
             pairs = {}
             for row in served:
-                message = messages[row]
-                answered = (message.quote, docs[row].quoted, message.parent_text)
-                texts = (*answered, self._claims.get(analyses[row].case))
-                quotes = (_quote_doc(text[:_QUOTE_LIMIT]) for text in texts if text)
-                if quote := next((doc for doc in quotes if not doc.blank), None):
-                    parent = message.quote and message.parent_text
-                    pairs[row] = (
-                        docs[row],
-                        quote,
-                        _quote_doc(parent[:_QUOTE_LIMIT]) if parent else None,
-                    )
+                claim = self._claims.get(analyses[row].case)
+                quote, parent = answered(messages[row], docs[row], claim)
+                if quote:
+                    pairs[row] = docs[row], quote, parent
             if pairs:
                 stances = model.predict(*zip(*pairs.values(), strict=True))
                 for row, stance in zip(pairs, stances, strict=True):

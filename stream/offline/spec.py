@@ -12,6 +12,8 @@ from ...models.errors import FengxiangError
 from ...models.job import Example, Job, Preset
 from ...models.results import Tier
 from ...models.tasks import TASKS
+from ...models.text import Doc
+from ..parents import Parents, answered
 from ..reading import stance_label
 from ..records import Kind, Message
 from ..settings import read_toml
@@ -58,11 +60,14 @@ class Spec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
             raise FengxiangError("An encoder is for the precise tier: add --tier precise.")
 
     def job(self, read: Read) -> Job:
-        rows = list(read(self.labelled))
+        rows = list(self._quoting(read(self.labelled)))
         if rows and not any(row.label for row in rows):
             names = ", ".join(map(str, self.labelled))
             raise FengxiangError(f"No row of {names} has a label. Fill in a column named label.")
-        unlabelled = [*read(self.unlabelled), *(row for row in rows if not row.label)]
+        unlabelled = [
+            *self._quoting(read(self.unlabelled)),
+            *(row for row in rows if not row.label),
+        ]
         return Job(
             labelled=[example(self.task, row) for row in rows if row.label],
             unlabelled=[Example(m.text, "", m.quote, m.parent_text) for m in unlabelled],
@@ -77,6 +82,20 @@ class Spec(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
             preset=self.preset,
             overrides=self.settings,
         )
+
+    def _quoting(self, rows: Iterable[Message]) -> Iterable[Message]:
+        """For stance, each row with what it answers in `quote`, found as in serving."""
+        if self.task != "stance":
+            return rows
+        quoted = []
+        for row in Parents().link(rows):
+            quote, parent = answered(row, Doc(row.text), self.claim)
+            quoted.append(
+                msgspec.structs.replace(
+                    row, quote=quote and quote.raw, parent_text=parent and parent.raw
+                )
+            )
+        return quoted
 
 
 def example(task: str, row: Message) -> Example:
