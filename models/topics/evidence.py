@@ -1,0 +1,123 @@
+"""How strongly a character, a pair of characters or a word speaks for a case.
+
+A case is known only by how many of its messages have each feature. A small network, learned once
+from many incidents (`recipes/routing.py`), turns that count into evidence by setting it against
+general use and against the bundle's other cases.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..arrays import load_arrays
+from ..text import Doc
+from ..text.normalise import EMOTICON
+
+LENGTH = 300  # characters read of a message
+KINDS = 4  # character, pair of characters, word, emoticon: the low bits of a feature's key
+MAX_POSTS = 10_000
+MAX_FEATURES = 100_000
+FLOOR = 0.3  # added to counts before their logarithm
+
+
+def features(docs: Sequence[Doc]) -> tuple[np.ndarray, np.ndarray]:
+    """The key and the row of each distinct feature of each doc, ordered by key."""
+    texts = [" ".join([*doc.tags, doc.text, doc.quoted])[:LENGTH].strip() for doc in docs]
+    texts = [EMOTICON.sub("", text) if "[" in text else text for text in texts]
+    codes = np.frombuffer("".join(texts).encode("utf-32"), np.uint32)[1:].astype(np.uint64)
+    rows = np.repeat(np.arange(len(docs), dtype=np.uint64), list(map(len, texts)))
+    within = rows[1:] == rows[:-1]
+    pairs = (codes[:-1] << 21 | codes[1:])[within] * np.uint64(0x9E3779B97F4A7C15) >> 34
+    words = [[word for word in doc.words[:LENGTH] if len(word) > 1] for doc in docs]
+    hashes = [crc32(word.encode()) & ~3 | 2 + (word[0] == "[") for word in chain(*words)]
+    keys = np.concatenate([codes << 2, pairs << 2 | 1, np.array(hashes, np.uint64)])
+    word_rows = np.repeat(np.arange(len(docs), dtype=np.uint64), list(map(len, words)))
+    found = np.sort(keys << 32 | np.concatenate([rows, rows[1:][within], word_rows]))
+    found = np.delete(found, np.flatnonzero(found[1:] == found[:-1]))
+    return (found >> 32).astype(np.uint32), found.astype(np.int32)
+
+
+def look_up(table: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's place in a sorted table, and whether it is there."""
+    places = table.searchsorted(keys).clip(max=len(table) - 1)
+    return places, table[places] == keys
+
+
+class Usage(NamedTuple):
+    """How many messages of a corpus have each feature."""
+
+    keys: np.ndarray  # sorted
+    counts: np.ndarray
+    total: np.ndarray  # of all counts, before the rarest features were left out
+
+    @classmethod
+    def of(cls, docs: Sequence[Doc]) -> Self:
+        keys, counts = np.unique(features(docs)[0], return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_FEATURES])
+        return cls(keys[kept], counts[kept].astype(np.int32), np.array(counts.sum()))
+
+    def at(self, keys: np.ndarray) -> np.ndarray:
+        places, known = look_up(self.keys, keys)
+        return self.counts[places] * known
+
+
+class Background(NamedTuple):
+    keys: np.ndarray  # sorted
+    # For each key, and last for any other, logarithms of: its rate in comments on incidents, its
+    # rate in other text, and how much the first varies between incidents.
+    statistics: np.ndarray
+
+    def at(self, keys: np.ndarray) -> np.ndarray:
+        places, known = look_up(self.keys, keys)
+        return self.statistics[np.where(known, places, -1)].astype(np.float32)
+
+
+class Judge(NamedTuple):
+    background: Background
+    hidden: np.ndarray  # the network's two layers, each with its biases as the last row
+    output: np.ndarray
+    length: np.ndarray  # how a message's length scales and shifts its evidence: see `log_odds`
+
+    def weights(self, cases: Sequence[Usage]) -> tuple[np.ndarray, csr_array]:
+        """Sorted keys, and each one's evidence for each case."""
+        common = self.background.keys[self.background.statistics[:-1, 0] > np.log(2e-5)]
+        keys = np.unique(np.concatenate([common, *(case.keys for case in cases)]))
+        rows, values = [], []
+        for places, inputs in self.inputs(keys, cases):
+            hidden = np.maximum(inputs @ self.hidden[:-1] + self.hidden[-1], 0)
+            gate, shift = (hidden @ self.output[:-1] + self.output[-1]).T
+            rows.append(places)
+            values.append(inputs[:, 0] * (1 + np.tanh(gate)) + shift)
+        columns = np.repeat(np.arange(len(cases)), list(map(len, rows)))
+        entries = np.concatenate(values), (np.concatenate(rows), columns)
+        return keys, csr_array(entries, shape=(len(keys), len(cases)))
+
+    def inputs(self, keys: np.ndarray, cases: Sequence[Usage]):  # noqa: ANN201
+        """For each case, the keys that it uses or notably lacks, and the network's inputs."""
+        comments, elsewhere, spread = self.background.at(keys).T
+        general = 0.8 * np.exp(comments) + 0.2 * np.exp(elsewhere)
+        rates = np.zeros(len(keys))
+        for case in cases:
+            rates += case.at(keys) / case.total
+        for case in cases:
+            counts, expected = case.at(keys), general * case.total
+            used = np.flatnonzero((counts > 0) | (general > 2e-5))
+            others = (rates[used] * case.total - counts[used]).clip(0) / max(1, len(cases) - 1)
+            own, usual, rivals = np.log(np.stack([counts[used], expected[used], others]) + FLOOR)
+            constants = [np.log(case.total / 1e5), np.log(len(cases))]
+            columns = [own - usual, own, rivals - usual, spread[used], (comments - elsewhere)[used]]
+            columns += [keys[used] % KINDS == kind for kind in range(1, KINDS)]
+            columns += [np.full(len(used), constant) for constant in constants]
+            yield used, np.stack(columns, 1).astype(np.float32) / 4
+
+
+@cache
+def shipped() -> Judge:
+    arrays = load_arrays(Path(__file__).with_name("routing.npz"))
+    return Judge(Background(arrays.pop("keys"), arrays.pop("statistics")), **arrays)
