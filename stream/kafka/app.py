@@ -1,0 +1,108 @@
+"""The Faust app: two agents and a table, with a lane for each partition that it is given."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import faust
+from aiokafka import TopicPartition
+from faust.types import TP
+
+from .internals import App, Spans, Table
+from .lane import Lane
+from .replica import Replica
+from .settings import KafkaSettings
+from .span import Span
+
+HANDOVER_S = 10
+COMMITS_AT_ONCE = 16
+
+
+def build_app(
+    settings: KafkaSettings,
+    replica: Replica,
+    lanes: dict[TopicPartition, Lane],
+    new_lane: Callable[[TopicPartition], Lane],
+    fail: Callable[[BaseException], None],
+) -> App:
+    app = App(
+        settings.name,
+        loop=asyncio.get_running_loop(),
+        broker=[f"kafka://{broker}" for broker in settings.brokers],
+        broker_client_id=settings.name,
+        broker_credentials=_credentials(settings),
+        broker_session_timeout=settings.session_timeout_s,
+        broker_heartbeat_interval=min(1, settings.session_timeout_s / 4),
+        broker_max_poll_interval=300,
+        consumer_auto_offset_reset="earliest",
+        consumer_max_fetch_size=512 << 10,
+        stream_wait_empty=False,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,  # it would show the table to anyone, on every interface
+        env_prefix="FENGXIANG_FAUST",  # a host's BROKER_URL or APP_DATADIR is not meant for us
+        GlobalTable=Table,
+    )
+    changelog = TopicPartition(settings.topic("changelog"), 0)
+
+    def topic(*names: str) -> Any:
+        return app.topic(*names, schema=Spans(key_serializer="raw"), acks=False, allow_empty=True)
+
+    async def handle(stream: Any) -> None:
+        async for event in stream.events():
+            tp = TopicPartition(*event.message.tp)
+            if lane := lanes.get(tp):
+                await lane.handle(event.value)
+            app.consumer.settle(tp)
+
+    def follow(span: Span) -> None:
+        try:
+            replica.follow(span)
+        except Exception as error:  # Faust would log it and go on
+            fail(error)
+        app.consumer.settle(changelog)
+
+    app.agent(topic(*settings.inputs), name="analyse", concurrency=COMMITS_AT_ONCE)(handle)
+    app.agent(topic(settings.topic("digests")), name="count")(handle)
+    app.GlobalTable(
+        "aggregates",
+        partitions=1,
+        changelog_topic=topic(changelog.topic),
+        recovery_buffer_size=1,
+        options={"replica": replica, "on_span": follow},
+    )
+
+    app.wanted = lambda: {
+        changelog: (replica.next, None),
+        **{tp: (lane.next, lane.limit) for tp, lane in lanes.items() if lane.next is not None},
+    }
+
+    @app.on_partitions_revoked.connect
+    async def revoked(*_: Any, **__: Any) -> None:
+        await finish(lanes.values())
+
+    @app.on_partitions_assigned.connect
+    async def assigned(_: Any, partitions: set[TP], **__: Any) -> None:
+        owned = {TopicPartition(*tp) for tp in partitions} - {changelog}
+        await asyncio.gather(*(lanes.pop(tp).close() for tp in lanes.keys() - owned))
+        lanes.update({tp: new_lane(tp) for tp in owned - lanes.keys()})
+
+    return app
+
+
+async def finish(lanes: Iterable[Lane]) -> None:
+    if waits := [asyncio.create_task(lane.finish()) for lane in lanes]:
+        await asyncio.wait(waits, timeout=HANDOVER_S)
+
+
+def _credentials(settings: KafkaSettings) -> Any:
+    context = settings.ssl_context()
+    if settings.username:
+        return faust.SASLCredentials(
+            username=settings.username,
+            password=settings.password,
+            mechanism=settings.sasl_mechanism,
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None
