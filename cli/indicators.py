@@ -1,3 +1,92 @@
+"""`fengxiang indicators`"""
+
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from ..models.errors import FengxiangError
+from .options import StateOption
+
 app = typer.Typer()
+
+DAY = ["%Y-%m-%d"]
+
+
+class Period(StrEnum):
+    day = "day"
+    week = "week"
+    month = "month"
+
+
+@app.command()
+def indicators(
+    state: StateOption,
+    out: Annotated[Path, typer.Option(help="The CSV file. The chart goes beside it.")] = Path(
+        "indicators.csv"
+    ),
+    period: Annotated[Period, typer.Option(help="Weeks begin on Monday.")] = Period.day,
+    word: Annotated[
+        list[str] | None, typer.Option(help="Follow a factor word, not the domains. Repeatable.")
+    ] = None,
+    all_words: Annotated[
+        bool, typer.Option("--all-words", help="Add every factor word's series to the CSV.")
+    ] = False,
+    start: Annotated[datetime | None, typer.Option(formats=DAY, help="The first day.")] = None,
+    end: Annotated[
+        datetime | None, typer.Option(formats=DAY, help="The day to stop before.")
+    ] = None,
+    base: Annotated[
+        tuple[datetime, datetime] | None,
+        typer.Option(
+            formats=DAY, metavar="FIRST LAST", help="Freeze this base period from now on."
+        ),
+    ] = None,
+) -> None:
+    """Write attention and net direction by domain or by word, as CSV and as a chart."""
+    from ..stream import indicators as series
+    from ..stream.indicator_base import Base
+    from ..stream.indicator_chart import chart
+    from ..stream.state import State
+    from ..stream.tables import write_csv
+
+    if out.suffix.lower() != ".csv":
+        raise FengxiangError(f"--out names the CSV file, so it should end in .csv: {out}")
+    with State.open(state) as opened:
+        counts = opened.stories()
+        if not any(row.domain and not row.word for row in counts):
+            raise FengxiangError(
+                f"{state} has no finance story in any domain. Replay finance messages into it, "
+                "with a bundle that has a factors model."
+            )
+        known = {row.word for row in counts if row.word}
+        words = {spelling for typed in word or () for spelling in _spellings(typed, known)}
+        frozen = None if base else Base.load(state)
+        norm = frozen or Base.of(opened, base and (base[0].date(), base[1].date()))
+        first, stop = (day.date() if day else None for day in (start, end))
+        read = partial(series.indicators, opened, period.value, start=first, end=stop, base=norm)
+        points = read(words=words)
+        rest = read(words=known - words) if all_words and known - words else []
+    if not points:
+        raise FengxiangError(
+            f"The stories run from {counts[0].day} to {counts[-1].day}. Change --start or --end."
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("wb") as file:
+        write_csv(file, series.COLUMNS, map(series.as_row, points + rest))
+    out.with_suffix(".svg").write_text(chart(points), encoding="utf-8")
+    if not frozen:
+        norm.freeze(state)
+    print(f"Wrote {out} and {out.with_suffix('.svg')}. Base period: {norm.first} to {norm.last}.")
+
+
+def _spellings(typed: str, known: set[str]) -> set[str]:
+    if found := {word for word in known if word.casefold() == typed.casefold()}:
+        return found
+    raise FengxiangError(
+        f"No story has the factor word {typed!r}. `fengxiang inspect --json` lists the words; "
+        "to add one, train with --pin and replay."
+    )
