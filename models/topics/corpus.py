@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..errors import FengxiangError
-from ..text import Doc, Vocabulary, Ragged
+from ..text import Doc, Ragged, Vocabulary
 from .cleaning import without_copies
 from .quality import TOP, incidence
 from .settings import Settings

@@ -41,14 +41,16 @@ def cohere(
 ) -> list[int]:
     """The ten candidates that are most correlated as a group (eq. 8), taken pair by pair.
 
-    The word that least belongs with the rest leaves, again and again. `pull` weighs its own score.
+    The word that least belongs with the rest leaves, again and again; the first one stays.
+    `pull` weighs a word's own score, so that rare words that happen to meet do not win.
     """
     pairs = npmi(present[:, candidates])
     np.fill_diagonal(pairs, 0)
     kept = np.arange(len(candidates))
     while len(kept) > TOP:
         belonging = pairs[np.ix_(kept, kept)].sum(1) / (len(kept) - 1)
-        kept = np.delete(kept, np.argmin(belonging + pull * scores[candidates[kept]]))
+        belonging += pull * scores[candidates[kept]]
+        kept = np.delete(kept, 1 + np.argmin(belonging[1:]))
     return candidates[kept].tolist()
 
 

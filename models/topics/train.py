@@ -1,7 +1,6 @@
 """Training one case's topics."""
 
 import random
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +10,15 @@ from ..job import Job, Report
 from ..progress import track
 from ..text import Doc
 from ..vectors import general, skip_gram
-from . import refine
 from .btm import Btm
 from .cleaning import distinct, is_advert
 from .corpus import MIN_POSTS, Corpus
+from .describe import describe
 from .elements import split_by_use, suggest
 from .evidence import MAX_POSTS, Usage
 from .gibbs import fit_btm
-from .labels import label, representatives, survivors
-from .model import Case, Description, Model
-from .quality import TOP, coherence, coverage, npmi, topic_quality
+from .model import Case, Model
+from .quality import coverage, topic_quality
 from .settings import DEFAULT, PAPER, Settings
 from .terms import Terms, find_names
 
@@ -48,7 +46,7 @@ def train(job: Job, out: Path) -> Report:
     btm = _sample(corpus, count + spare, settings, job.seed, previous)
     similarity = _similarity(corpus, elements, settings, job.seed)
     earlier = previous.case.topics if previous else []
-    topics = _describe(btm, corpus, similarity, count, earlier, settings)
+    topics = describe(btm, corpus, similarity, count, earlier, settings)
 
     order = [*topics, *(z for z in range(count + spare) if z not in topics)]
     save_arrays(out / "btm.npz", **(btm.arrays | {"counts": btm.counts[:, order]}))
@@ -94,66 +92,6 @@ def _similarity(corpus: Corpus, elements: list[str], settings: Settings, seed: i
         vectors = general()
     cosines = vectors.of(words) @ vectors.of(elements).T
     return np.where(np.equal.outer(words, elements), 1, cosines)
-
-
-def _describe(
-    btm: Btm,
-    corpus: Corpus,
-    similarity: np.ndarray,
-    count: int,
-    earlier: Sequence[Description],
-    settings: Settings,
-) -> dict[int, Description]:
-    """The `count` topics to show, by their column in the BTM, largest first."""
-    membership = btm.posterior(corpus.ids)
-    member = np.eye(len(btm.theta))[membership.argmax(1)]
-    eta = settings.eta or float(np.quantile(similarity.max(1), 0.8))
-    weighted = refine.ts_btm(btm.phi, refine.element_weights(similarity, eta))
-    scores = refine.word_scores(
-        refine.correlation(corpus.present, member), similarity, settings.alpha
-    )
-    labels = survivors(earlier, btm, corpus.vocabulary) if earlier else {}
-
-    tops = _topic_words(scores, range(len(btm.theta)), corpus, settings)
-    shares = member.mean(0)
-    worth = {
-        z: coherence(npmi(corpus.present[:, top])) + 0.05 * np.log(shares[z] + 1e-6)
-        for z, top in tops.items()
-    }
-    shown = sorted(tops, key=lambda z: (z not in labels, -worth[z]))[:count]
-    tops = _topic_words(scores, shown, corpus, settings)
-
-    topics = {}
-    for z in sorted(shown, key=lambda z: -shares[z]):
-        words = [corpus.vocabulary.words[id] for id in tops[z]]
-        if z not in labels:
-            ranked = np.argsort(-(weighted[tops[z], z] + 0.2 * btm.phi[tops[z], z]), kind="stable")
-            taken = [*labels.values(), *(topic.label for topic in earlier)]
-            labels[z] = label([words[at] for at in ranked], taken)
-        used = corpus.present[:, tops[z]].sum(1)
-        fit = member[:, z] * membership[:, z] * used / np.sqrt(corpus.ids.lengths + 5)
-        posts = representatives(corpus.docs, fit)
-        topics[z] = Description(labels[z], words, posts, round(float(shares[z]), 3))
-    return topics
-
-
-def _topic_words(
-    scores: np.ndarray, topics: Sequence[int], corpus: Corpus, settings: Settings
-) -> dict[int, list[int]]:
-    words = corpus.vocabulary.words
-    free = np.ones(len(words), bool)
-    tops = {}
-    for z in topics:
-        best = np.max(scores[:, topics], 1)
-        own = (scores[:, z] >= 0.5 * best) & free if settings.exclusive else free
-        ranked = [id for id in np.lexsort((-scores[:, z], ~own)) if id]
-        candidates = []
-        for id in ranked[: max(TOP, min(settings.candidates, own.sum(), len(words) // 20))]:
-            candidates.append(id)
-        tops[z] = refine.cohere(np.array(candidates), scores[:, z], corpus.present, settings.pull)
-        if settings.exclusive:
-            free[tops[z]] = False
-    return tops
 
 
 def _usage(docs: list[Doc], elements: list[str], seed: int) -> Usage:
