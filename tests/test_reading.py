@@ -20,6 +20,7 @@ from fengxiang.stream.reading import (
     stance_label,
     to_message,
 )
+from fengxiang.stream.reading.clean import clean_parser
 from fengxiang.stream.records import BEIJING, Message
 from hypothesis import given
 from hypothesis import strategies as st
@@ -381,3 +382,39 @@ def test_a_damaged_file_gives_messages_or_a_clear_error(read, name, start, lengt
         assert name in str(error)
     else:
         assert all(message.id and message.text.encode() is not None for message in messages)
+
+
+cells = st.sampled_from(
+    [
+        None,
+        "",
+        "无",
+        "0",
+        " a",
+        "a1",
+        "7.0",
+        7,
+        "finance",
+        "好",
+        ["好"],
+        WHEN,
+        TIME.isoformat(),
+        TIME.astimezone(UTC).isoformat(),
+        "9999-01-01T00:00:00+08:00",
+    ]
+)
+names = st.sampled_from([*Message.__struct_fields__, "title", "ID", "likes", "target", "stance"])
+
+
+@given(st.dictionaries(names, cells, max_size=3))
+def test_the_short_cut_for_clean_lines_agrees_with_the_full_reader(record):
+    record = {"text": "好"} | record
+    line = json.dumps(record)
+    if message := clean_parser(line)(line):
+        assert message == to_message(record)
+        assert str(message.time) == str(to_message(record).time)
+
+
+def test_clean_lines_take_the_short_cut():
+    line = json.dumps({"text": "好", "id": "7", "time": TIME.isoformat(), "tags": ["a"]})
+    assert clean_parser(line)(line) == Message("好", "7", TIME)

@@ -37,7 +37,12 @@ _KEYS = {field: [key(name) for name in names.split()] for field, names in NAMES.
 # A nested parent, as pandas flattens it.
 _KEYS["parent_id"] += [parent + id for parent in _KEYS["parent"] for id in ("idstr", "id")]
 _KEYS["parent_text"] += [parent + "text" for parent in _KEYS["parent"]]
+_OWN_CELL = [field for field in NAMES if field not in ("text", "date", "crawl_time", "parent")]
 TEXT_KEYS = frozenset(_KEYS["text"])
+
+
+def is_known(name: str) -> bool:
+    return any(key(name) in keys for keys in _KEYS.values())
 
 
 class Columns:
@@ -68,6 +73,9 @@ class Columns:
         self.of["parent_id"] = [i for i in self.of["parent_id"] if i not in self.of["id"]]
         self.has_text = bool(self.of["text"] or self.of["title"])
         self.known = sum(map(bool, self.of.values()))
+        self.has_time_parts = bool(self.of["date"] or self.of["crawl_time"])
+        present = self.of | {"time": self.of["time"] or self.of["date"]}
+        self.others = [(field, present[field]) for field in _OWN_CELL if present[field]]
 
     def require(self, fields: Iterable[str]) -> None:
         """Raises unless there is a text column, and a column for those `fields` that are named."""

@@ -7,12 +7,13 @@ from typing import Any
 
 from ...models.errors import FengxiangError
 from ..records import Message
+from .clean import clean_parser
 from .columns import Columns
 from .delimited import delimited_rows, find_header
 from .json_records import document_records, is_document, parse_json
 from .rows import from_record
 from .settings import InputSettings
-from .source import lines, open_bytes, open_text
+from .source import checked, lines, open_bytes, open_text
 from .table import HEADER_ROWS, Outcomes, Rows, likeness, table_messages
 from .workbook import SIGNATURES, sheets
 
@@ -31,7 +32,8 @@ def read_file(path: Path, settings: InputSettings) -> Iterator[tuple[str, Outcom
         if suffix not in TABLE_SUFFIXES and is_document(head):
             yield "", _records(document_records(text), parse_json, settings)
         elif suffix in JSON_SUFFIXES or head.lstrip().startswith("{"):
-            yield "", _records(enumerate(lines(text), 1), parse_json, settings)
+            short_cut = None if settings.columns() else clean_parser(head)
+            yield "", _records(enumerate(lines(text), 1), parse_json, settings, short_cut)
         else:
             separator, header = find_header(head, settings)
             if header.names and (suffix in TABLE_SUFFIXES or _is_header(header, head)):
@@ -53,21 +55,24 @@ def _is_header(header: Columns, head: str) -> bool:
 
 def _plain(line: str) -> Any:
     # A pipe of JSON Lines may begin with a line that is not JSON.
-    return parse_json(line) if line.startswith('{"') else line.strip()
+    return parse_json(line) if line.startswith('{"') else checked(line).strip()
 
 
 def _records(
-    sources: Iterable[tuple[int, str]], parse: Callable[[str], Any], settings: InputSettings
+    sources: Iterable[tuple[int, str]],
+    parse: Callable[[str], Any],
+    settings: InputSettings,
+    short_cut: Callable[[str], Message | None] | None = None,
 ) -> Outcomes:
     now = settings.crawled_at()
     for number, source in sources:
-        if source and not source.isspace():
-            outcome: Message | FengxiangError
+        if short_cut and (message := short_cut(source)):
+            yield number, message
+        elif source and not source.isspace():
             try:
-                outcome = from_record(parse(source), settings, now)
+                yield number, from_record(parse(source), settings, now)
             except FengxiangError as error:
-                outcome = error
-            yield number, outcome
+                yield number, error
 
 
 def _workbook(

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from ...models.errors import FengxiangError
 from .columns import Columns
-from .limits import ROW_CHARACTERS, ROW_TOO_LONG
+from .limits import ROW_CHARACTERS
 from .settings import InputSettings
+from .source import BAD_BYTE, checked
 from .table import HEADER_ROWS, likeness
 
 SEPARATORS = ",\t;|"
@@ -48,9 +49,9 @@ def delimited_rows(
             for cells in csv.reader(
                 remember(), delimiter=separator, skipinitialspace=True, strict=True
             ):
-                if len(taken) > 1 and any(cells[width:]):
+                if (len(taken) > 1 and any(cells[width:])) or BAD_BYTE in "".join(taken):
                     break
-                yield number, cells
+                yield number, list(map(str.strip, cells))
                 number += len(taken)
                 size = 0
                 taken.clear()
@@ -66,14 +67,17 @@ def delimited_rows(
 
 
 def _alone(line: str, separator: str) -> list[str] | FengxiangError:
-    if len(line) > ROW_CHARACTERS:
-        return FengxiangError(ROW_TOO_LONG)
+    try:
+        checked(line)
+    except FengxiangError as error:
+        return error
     if separator == "\t":  # most writers of TSV quote nothing
-        return line.rstrip("\r\n").split("\t")
+        return list(map(str.strip, line.split("\t")))
     if line.count('"') % 2:
         return FengxiangError("a quotation mark is not closed")
     return _lenient(line, separator)
 
 
 def _lenient(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return list(map(str.strip, cells))

@@ -2,13 +2,16 @@
 
 import re
 
+import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from ..records import Message
 
 EXCEL_DIGITS = 15  # a spreadsheet turns any further digits into zeros
+LONGEST = 256  # an id is a key in stores; a longer one is replaced by its hash
 REMEMBERED = 100_000
 
+_encode = msgspec.msgpack.Encoder().encode
 _FLOAT = re.compile(r"\d+\.0+|\d(?:[.,]\d+)?E\+\d+|\d[.,]\d+E\d+", re.IGNORECASE)
 
 
@@ -19,6 +22,8 @@ def clean_id(text: str) -> str | None:
     >>> clean_id('="4610"'), clean_id("4610.0"), clean_id("4.75E+15")
     ('4610', '4610', None)
     """
+    if len(text) > LONGEST:
+        return xxh3_128_hexdigest(text.encode(errors="replace"))
     if text.isalnum():
         return text
     text = text.strip("='\"")
@@ -57,7 +62,7 @@ class Ids:
     def is_shared(self, message: Message) -> bool:
         """Whether rounding has left the id, as plain digits, equal to another message's."""
         id = message.id or ""
-        if not _is_round(id):
+        if not id.endswith("0") or not _is_round(id):
             return False
         if len(self._rounded) >= REMEMBERED:
             self._rounded.clear()  # ids this close are neighbours in time
@@ -66,6 +71,5 @@ class Ids:
 
 
 def _digest(message: Message) -> str:
-    seconds = message.time and int(message.time.timestamp())
-    content = f"{seconds}\0{message.case}\0{message.quote}\0{message.parent_id}\0{message.text}"
-    return xxh3_128_hexdigest(content.encode())[:20]
+    content = (message.time, message.case, message.quote, message.parent_id, message.text)
+    return xxh3_128_hexdigest(_encode(content))[:20]

@@ -10,8 +10,7 @@ import msgspec
 from ...models.errors import FengxiangError
 from .columns import TEXT_KEYS, key
 from .limits import JSON_DEPTH, ROW_CHARACTERS, ROW_TOO_LONG, TOO_DEEP
-from .rows import UNDECODABLE
-from .source import BAD_BYTE
+from .source import checked
 
 CHUNK = 1 << 20
 
@@ -29,8 +28,7 @@ _decode = msgspec.json.Decoder().decode
 
 
 def parse_json(text: str) -> Any:
-    if len(text) > ROW_CHARACTERS:
-        raise FengxiangError(ROW_TOO_LONG)
+    checked(text)
     try:
         try:
             value = _decode(text)
@@ -38,7 +36,7 @@ def parse_json(text: str) -> Any:
             value = _parse_leniently(text)
     except RecursionError:
         raise FengxiangError(TOO_DEEP) from None
-    if text.count("{") + text.count("[") > JSON_DEPTH:
+    if len(text) > 2 * JSON_DEPTH and text.count("{") + text.count("[") > JSON_DEPTH:
         _check_depth(value)
     return value
 
@@ -50,8 +48,6 @@ def whole_characters(text: str) -> str:
 
 def _parse_leniently(text: str) -> Any:
     """Python's own output may hold NaN and half emoji; a line cut from an array ends in a comma."""
-    if BAD_BYTE in text:
-        raise FengxiangError(UNDECODABLE)
     try:
         value = json.loads(text.rstrip().removesuffix(","), strict=False)
     except ValueError as error:

@@ -18,7 +18,7 @@ from .json_records import parse_json, whole_characters
 from .limits import ROW_CHARACTERS, ROW_TOO_LONG
 from .rows import from_record
 from .settings import InputSettings
-from .source import STDIN, decode
+from .source import STDIN, checked, decode
 from .times import parse_time
 
 DEFAULTS = InputSettings()
@@ -88,7 +88,7 @@ def parse_payload(
     """A Kafka value: a JSON object or plain text. `time` is the record's timestamp."""
     if len(value) > ROW_CHARACTERS:
         raise FengxiangError(ROW_TOO_LONG)
-    message = from_record(_record(decode(value, settings.encoding)), settings, time)
+    message = from_record(_record(checked(decode(value, settings.encoding))), settings, time)
     message.id = message.id or fallback_id
     message.time = message.time or parse_time(time)
     return message
@@ -111,8 +111,9 @@ def to_message(item: str | Mapping[Any, Any] | Message) -> Message:
     if isinstance(item, Message):
         is_zoned = item.time is None or (isinstance(item.time, datetime) and item.time.tzinfo)
         return item if is_zoned else replace(item, time=parse_time(item.time))
-    if isinstance(item, str):
-        return from_record(whole_characters(item), DEFAULTS, None)
-    if isinstance(item, Mapping):
-        item = {k: whole_characters(v) if isinstance(v, str) else v for k, v in item.items()}
-    return from_record(item, DEFAULTS, None)
+    is_mapping = type(item) is not dict and isinstance(item, Mapping)
+    message = from_record(dict(item) if is_mapping else item, DEFAULTS, None)
+    message.text = whole_characters(message.text)
+    message.quote = message.quote and whole_characters(message.quote)
+    message.parent_text = message.parent_text and whole_characters(message.parent_text)
+    return message

@@ -22,7 +22,6 @@ KINDS: dict[str, Kind] = {
     "finance": "finance",
     "财经": "finance",
 }
-UNDECODABLE = "the row has bytes that are not in the file's encoding; give --encoding"
 
 _PLAIN = InputSettings()
 
@@ -30,7 +29,7 @@ _PLAIN = InputSettings()
 def from_record(record: Any, settings: InputSettings, now: datetime | None) -> Message:
     """From a string or a JSON object. `now` is the crawl time."""
     if isinstance(record, str):
-        return _checked(Message(record))
+        return Message(_within_limit(record))
     if type(record) is not dict:
         raise FengxiangError(f"a message is an object or a string, not {record!r:.40}")
     columns = _columns(tuple(record), settings)
@@ -43,34 +42,30 @@ def from_record(record: Any, settings: InputSettings, now: datetime | None) -> M
 
 
 def from_row(row: Row, columns: Columns, now: datetime | None) -> Message:
-    of = columns.of
-    message = Message(_text(row, of["text"]))
-    if of["title"] and (title := _string(row, of["title"])):
-        message.text = _titled(title, message.text)
-    if of["id"] and (id := _string(row, of["id"])):
-        message.id = clean_id(id)
-    if of["time"] or of["date"]:
-        message.time = _time(row, of, now)
-    for position in of["parent_id"]:
-        if (id := _string(row, [position])) and id != "0":
-            # pandas saves a column with gaps as floats. A rounded parent is merely not found.
-            message.parent_id = clean_id(id.removesuffix(".0"))
-            break
-    if of["parent_text"]:
-        message.parent_text = _string(row, of["parent_text"])
-    if of["parent"]:
-        _adopt_parent(message, [row[index] for index in of["parent"]])
-    if of["quote"]:
-        message.quote = _string(row, of["quote"])
-    if of["case"]:
-        message.case = _string(row, of["case"])
-    if of["label"]:
-        message.label = _string(row, of["label"], typed_missing=False)
-    if of["kind"] and (kind := _string(row, of["kind"])):
-        if (known := KINDS.get(kind.lower())) is None:
-            raise FengxiangError(f"the kind {kind!r:.40} is neither microblog nor finance")
-        message.kind = known
-    return _checked(message)
+    message = Message(_text(row, columns.of["text"]))
+    for field, positions in columns.others:
+        value = row[positions[0]]
+        # Most cells are clean strings.
+        if type(value) is not str or value in MISSING or value != value.strip():
+            value = _string(row, positions, typed_missing=field != "label")
+        if field == "time":
+            is_alone = value and not columns.has_time_parts
+            message.time = parse_time(value, now) if is_alone else _time(row, columns.of, now)
+        elif value is None:
+            continue
+        elif field == "id":
+            message.id = clean_id(value)
+        elif field == "parent_id":
+            message.parent_id = _parent_id(row, positions)
+        elif field == "title":
+            message.text = _within_limit(_titled(value, message.text))
+        elif field == "kind":
+            message.kind = _kind(value)
+        else:
+            setattr(message, field, _within_limit(value))
+    if columns.of["parent"]:
+        _adopt_parent(message, [row[position] for position in columns.of["parent"]])
+    return message
 
 
 @lru_cache(maxsize=256)
@@ -97,7 +92,7 @@ def _text(row: Row, positions: list[int]) -> str:
                 raise FengxiangError(f"the text must be a string, not {value!r:.40}")
             value = _string(row, [position], typed_missing=False)
         if value:
-            return value
+            return _within_limit(value)
     return ""
 
 
@@ -146,13 +141,21 @@ def _adopt_parent(message: Message, nested: list[Any]) -> None:
             return
 
 
-def _checked(message: Message) -> Message:
-    try:
-        size = len(message.text.encode())
-        others = (message.id, message.case, message.quote, message.label)
-        rest = "".join(filter(None, (*others, message.parent_id, message.parent_text))).encode()
-    except UnicodeEncodeError:
-        raise FengxiangError(UNDECODABLE) from None
-    if size > TEXT_BYTES or len(rest) > TEXT_BYTES:
-        raise FengxiangError(f"the message is longer than the limit of {TEXT_BYTES:,} bytes")
-    return message
+def _parent_id(row: Row, positions: list[int]) -> str | None:
+    for position in positions:
+        if (id := _string(row, [position])) and id != "0":
+            # pandas saves a column with gaps as floats. A rounded parent is merely not found.
+            return clean_id(id.removesuffix(".0"))
+    return None
+
+
+def _kind(name: str) -> Kind:
+    if kind := KINDS.get(name.lower()):
+        return kind
+    raise FengxiangError(f"the kind {name!r:.40} is neither microblog nor finance")
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > TEXT_BYTES // 4 and len(text.encode(errors="replace")) > TEXT_BYTES:
+        raise FengxiangError(f"the text is longer than the limit of {TEXT_BYTES:,} bytes")
+    return text

@@ -8,7 +8,7 @@ from ..settings import Section
 from .times import parse_time
 
 
-class InputSettings(Section, frozen=True):
+class InputSettings(Section, frozen=True, cache_hash=True):
     """A column is named in any letter case, and a nested field by its path: `post.body`."""
 
     section: ClassVar[str] = "input"

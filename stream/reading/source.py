@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import chardet
 
 from ...models.errors import FengxiangError
-from .limits import EXPANSION, ROW_CHARACTERS, SMALL_BYTES
+from .limits import EXPANSION, ROW_CHARACTERS, ROW_TOO_LONG, SMALL_BYTES
 
 STDIN = Path("-")
 HEAD_BYTES = 1 << 16
@@ -79,13 +79,23 @@ def _encoding(head: bytes) -> str:
     return found["encoding"] or "utf-8"
 
 
+def checked(row: str) -> str:
+    if len(row) > ROW_CHARACTERS:
+        raise FengxiangError(ROW_TOO_LONG)
+    if BAD_BYTE in row:
+        raise FengxiangError("the row has bytes that are not in its encoding; give --encoding")
+    return row
+
+
 def lines(text: TextIO) -> Iterator[str]:
-    """A line past the limit is cut just past it, for the caller to refuse."""
+    """A line past the limit is cut just past it, for `checked` to refuse."""
     while line := text.readline(ROW_CHARACTERS + 1):
+        if len(line) <= ROW_CHARACTERS:
+            yield line.lstrip("\ufeff")  # files that were joined have a mark at each seam
+            continue
         rest, pieces = line, 0
         while len(rest) > ROW_CHARACTERS and rest[-1] not in "\r\n":
             rest, pieces = text.readline(ROW_CHARACTERS + 1), pieces + 1
             if pieces > 16:
                 raise FengxiangError("a line has no end in sight: this is not a file of messages")
-        # Files that were joined have a byte order mark at each seam.
-        yield line if pieces else line.lstrip("\ufeff")
+        yield line

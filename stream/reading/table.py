@@ -11,7 +11,7 @@ from .settings import InputSettings
 
 HEADER_ROWS = 30  # how far down the header may stand
 
-Rows = Iterator[tuple[int, list[Any]]]
+Rows = Iterator[tuple[int, list[Any]]]  # each line, and its cells without padding
 # Each row's line, with its message or what is wrong with it.
 Outcomes = Iterator[tuple[int, Message | FengxiangError]]
 
@@ -27,7 +27,7 @@ def table_messages(
     settings: InputSettings,
     separator: str = "",
 ) -> Outcomes:
-    """Titles above the header and empty rows are passed over. A repeated header takes over."""
+    """Titles and empty rows are passed over, and a repeated header takes over."""
     header.require(settings.columns())
     now = settings.crawled_at()
     columns, names, width, text = None, set(), 0, 0
@@ -35,7 +35,6 @@ def table_messages(
         if isinstance(cells, FengxiangError):
             yield number, cells
             continue
-        cells = [cell.strip() if type(cell) is str else cell for cell in cells]
         if not any(cells):
             continue
         if columns is None or (text < len(cells) and cells[text] in names):

@@ -127,7 +127,7 @@ def _at_clock(day: date, clock: re.Match[str]) -> datetime:
 
 def _in_beijing(time: datetime) -> datetime:
     if time.tzinfo:
-        return time.astimezone(BEIJING)
+        return time if time.tzinfo == BEIJING else time.astimezone(BEIJING)
     return datetime.combine(time, time.time(), BEIJING)
 
 

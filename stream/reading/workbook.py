@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -29,9 +29,13 @@ def sheets(file: BinaryIO) -> Iterator[tuple[str, Rows]]:
             for name in book.sheet_names:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.start:
-                    yield name, enumerate(sheet.iter_rows(), 1)
+                    yield name, enumerate(map(_stripped, sheet.iter_rows()), 1)
     except (CalamineError, zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
         raise FengxiangError(f"this is not a readable Excel workbook ({error})") from None
+
+
+def _stripped(cells: list[Any]) -> list[Any]:
+    return [cell.strip() if type(cell) is str else cell for cell in cells]
 
 
 def _check_size(file: BinaryIO) -> None:
