@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,8 @@ from aiohttp import web
 from ...models.errors import FengxiangError
 from ..analyzer import Analyzer
 from ..corrections import FILE, Correction, Field, add_correction, latest_corrections
-from ..indicators import Base, Period, Point, indicators
+from ..indicator_base import Base
+from ..indicators import COLUMNS, Period, as_row, indicators
 from ..parents import Parents
 from ..reading import to_message
 from ..records import FIELDS
@@ -74,7 +76,7 @@ class Api:
 
     def counts(self, query: CountQuery) -> object:
         state = self._state()
-        start, end = query.period(state)
+        start, end = query.extent(state)
         if (end - start).total_seconds() > MOST_WINDOWS * SECONDS[query.window]:
             raise FengxiangError(
                 f"That is more than {MOST_WINDOWS:,} windows. Ask for a shorter period or a larger "
@@ -99,15 +101,18 @@ class Api:
 
     def alerts(self, query: Listing) -> object:
         state = self._state()
-        alerts = state.alerts(*query.limits(state), query.case)
+        alerts = views.case_alerts(state, *query.limits(state), query.case)
         return _listed(query, "alerts", alerts, ALERT_COLUMNS)
 
     def indicators(self, query: IndicatorQuery) -> object:
         state, words = self._state(), [query.word] if query.word else []
-        start, end = views.whole_days(*query.period(state))
+        start, end = views.whole_days(*query.extent(state))
         base = Base.load(self._folder)
-        points = indicators(state, query.period, words=words, start=start, end=end, base=base)
-        return _listed(query, "indicators", points, Point.__struct_fields__)
+        explained = None if query.format == "csv" else views.EXPLAINED[query.period]
+        points = indicators(
+            state, query.period, words=words, start=start, end=end, base=base, explained=explained
+        )
+        return _listed(query, "indicators", points, COLUMNS, as_row)
 
     def labels(self, query: LabelQuery) -> list[str]:
         """Those given in this case, and the others of the model that gave them."""
@@ -156,12 +161,16 @@ def _decode(body: bytes, type: Any) -> Any:
         raise FengxiangError("The body must be JSON in UTF-8, and not deeply nested.") from None
 
 
-def _listed(query: Listing, name: str, records: list[Any], columns: tuple[str, ...]) -> object:
+def _listed(
+    query: Listing,
+    name: str,
+    records: list[Any],
+    columns: tuple[str, ...],
+    row: Callable[[Any], Row] | None = None,
+) -> object:
     if query.format == "json":
         return records
-    rows = ([getattr(record, column) for column in columns] for record in records)
-    joined = ([" ".join(cell) if isinstance(cell, list) else cell for cell in row] for row in rows)
-    return _csv(name, columns, joined)
+    return _csv(name, columns, map(row or attrgetter(*columns), records))
 
 
 def _csv(name: str, header: Row, rows: Iterable[Row]) -> web.Response:

@@ -27,15 +27,15 @@ class Scope(Struct, kw_only=True, forbid_unknown_fields=True):
         """None where the request sets no limit."""
         start, end = _time(self.start, state), _time(self.end, state)
         if self.last:
-            end = end or _extent(state, self.case)[1]
+            end = end or _data_extent(state, self.case)[1]
             start = end - timedelta(hours=self.last)
         if start and end and start >= end:
             raise FengxiangError("The start must come before the end.")
         return start, end
 
-    def period(self, state: State) -> tuple[datetime, datetime]:
+    def extent(self, state: State) -> tuple[datetime, datetime]:
         """With the extent of the data where the request sets no limit."""
-        (start, end), (first, last) = self.limits(state), _extent(state, self.case)
+        (start, end), (first, last) = self.limits(state), _data_extent(state, self.case)
         return start or min(first, end or first), end or max(last, start or last)
 
 
@@ -76,7 +76,7 @@ class Bars(NamedTuple):
         return series
 
 
-def _extent(state: State, case: str | None) -> tuple[datetime, datetime]:
+def _data_extent(state: State, case: str | None) -> tuple[datetime, datetime]:
     now = datetime.now(state.zone).replace(second=0, microsecond=0)
     first, last = state.span(case) or (now, now)
     # One post with a mistyped year must not squeeze all the others into one bar.

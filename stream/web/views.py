@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from ..alerts import Alert
-from ..indicators import Base, Period, indicators
+from ..indicator_base import Base
+from ..indicators import Period, indicators
 from ..records import Analysis
 from ..state import State
 from .periods import Bars, Scope
@@ -19,6 +20,7 @@ TOPICS = 8
 WORDS = 24
 DRIVERS = 8
 ALERTS = 100
+EXPLAINED = {"day": 31, "week": 4, "month": 1}  # the last periods, whose drivers are looked up
 STANCES = ("support", "neutral", "oppose")
 
 Json = dict[str, Any]
@@ -34,7 +36,7 @@ def status(state: State) -> Json:
 
 
 def case_view(state: State, scope: Scope) -> Json:
-    case, bars = scope.case, Bars.over(state, *scope.period(state))
+    case, bars = scope.case, Bars.over(state, *scope.extent(state))
     start, end = bars.start, bars.end
 
     def rows(by: str, totals: dict[str, int], most: int) -> list[Json]:
@@ -68,15 +70,15 @@ def case_view(state: State, scope: Scope) -> Json:
         ],
         "categories": _ranked(totals("category"), WORDS),
         "words": _ranked(state.top_words(start, end, case, limit=WORDS), WORDS),
-        **_timeline(state, state.alerts(start, end, case)),
+        **_timeline(state, case_alerts(state, start, end, case)),
     }
 
 
 def finance_view(state: State, scope: Scope, base: Base | None) -> Json:
-    start, end = whole_days(*scope.period(state))
+    start, end = whole_days(*scope.extent(state))
     period: Period = "day" if (days := (end - start).days) <= 180 else "week"
     period = "month" if days > 1000 else period
-    points = indicators(state, period, start=start, end=end, base=base)
+    points = indicators(state, period, start=start, end=end, base=base, explained=EXPLAINED[period])
     domains = defaultdict(list)
     for point in points:
         domains[point.domain].append(point)
@@ -97,8 +99,22 @@ def finance_view(state: State, scope: Scope, base: Base | None) -> Json:
             for domain, own in domains.items()
         ],
         "factors": _ranked(state.totals("factor", start, end), 2 * WORDS),
-        **_timeline(state, [alert for alert in state.alerts(start, end) if alert.case is None]),
+        **_timeline(state, [alert for alert in state.alerts(start, end) if _is_financial(alert)]),
     }
+
+
+def case_alerts(
+    state: State, start: datetime | None, end: datetime | None, case: str | None
+) -> list[Alert]:
+    """Also those of no case, such as a watch word's, with their posts that are of this one."""
+    if case is None:
+        return state.alerts(start, end)
+    return [
+        msgspec.structs.replace(alert, posts=posts)
+        for alert in state.alerts(start, end)
+        if ((posts := [post for post in alert.posts if post.case == case]) and not alert.case)
+        or alert.case == case
+    ]
 
 
 def whole_days(start: datetime, end: datetime) -> tuple[datetime, datetime]:
@@ -130,6 +146,13 @@ def _timeline(state: State, alerts: list[Alert]) -> Json:
         "alert_count": len(alerts),
         "alerts": [msgspec.structs.replace(a, posts=in_zone(state, a.posts)) for a in newest],
     }
+
+
+def _is_financial(alert: Alert) -> bool:
+    return alert.case is None and (
+        alert.by in ("domain", "factor")
+        or any(post.kind != "microblog" and not post.case for post in alert.posts)
+    )
 
 
 def _commonest(lists: Iterable[list[str]]) -> list[str]:

@@ -23,9 +23,11 @@ function showPosts(title, note, posts, about, ...tools) {
       h("header", h("", h("h2", title), h("p.note", note)), tools, close),
       posts.length ? posts.map((post) => postCard(post, about)) : h("p.empty", t("noPosts"))),
   );
-  $("drawer").onclick = (event) => event.target === $("drawer") && $("drawer").close();
   if (!$("drawer").open) $("drawer").showModal();
 }
+
+// Only the backdrop is the dialog itself; its content fills it.
+$("drawer").addEventListener("click", ({ target }) => target === $("drawer") && target.close());
 
 function postCard(post, about = {}) {
   const tags = FIELDS.filter((field) => post[field] || mayAddDomain(post, field)).map((field) => tag(post, field));

@@ -52,7 +52,7 @@ const TEXT = {
   month: ["每月", "Monthly"],
   stories: ["报道（已去重）", "Distinct stories"],
   direction: ["净方向", "Net direction"],
-  drivers: ["推动词", "Moved by"],
+  drivers: ["近期推动词", "Lately moved by"],
   provisional: ["暂定", "provisional"],
   factors: ["经济因素词", "Factor words"],
   tryTitle: ["试一句", "Try a sentence"],
