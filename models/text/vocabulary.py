@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 
 class Ragged(NamedTuple):
@@ -24,6 +25,11 @@ class Ragged(NamedTuple):
     @property
     def lengths(self) -> np.ndarray:
         return self.bounds[1:] - self.bounds[:-1]
+
+    def counts(self, columns: int) -> csr_array:
+        """How often each row holds each value."""
+        ones = np.ones(len(self.values), np.float32)
+        return csr_array((ones, self.values, self.bounds), (len(self.lengths), columns), copy=True)
 
     def padded(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
         """The given rows as a matrix, cut or filled with zeros to `width` (the longest's)."""

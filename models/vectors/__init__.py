@@ -20,11 +20,12 @@ class Vectors(NamedTuple):
     def of(self, words: Sequence[str]) -> np.ndarray:
         """A word that is not known gets the mean of its characters, or else zeros."""
         ids = self.vocabulary.spell([[word] for word in words], limit=8)
-        return unit(self.matrix[ids.padded(np.arange(len(words)))].sum(1))
+        return unit(ids.counts(len(self.matrix)) @ self.matrix)
 
 
 @cache
 def general() -> Vectors:
+    """Made by recipes/vectors.py. Columns are in order of variance, so the first n can stand alone."""
     arrays = load_arrays(FOLDER / "general.npz")
     matrix = unit(arrays["codes"].astype(np.float32))
     return Vectors(Vocabulary.load(FOLDER / "general.json"), matrix)
