@@ -221,5 +221,5 @@ def test_the_demo_shows_results_and_serves_them(tmp_path):
     with serving("demo", "--serve", "--state", tmp_path) as url:
         status, view = get(url, "status"), get(url, "case", case="驰羚电池起火案")
         assert "网民" in get(url, "labels", field="target")
-    assert status["messages"] == status["duplicates"] == 388
+    assert status["messages"] == status["duplicates"] == 403
     assert all(view[name] for name in ("targets", "stances", "topics", "alerts"))

@@ -86,6 +86,7 @@ def test_range_case_language_and_finance_at_phone_width(page, url):
     total = page.locator(".figures b").first
     expect(total).to_have_text("30")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.get_by_role("button", name="自定").click()
     page.locator("[name=start]").fill("2026-03-03T00:00")
     expect(total).to_have_text("20")
     page.get_by_role("button", name="全部", exact=True).click()

@@ -53,6 +53,10 @@ class IndicatorQuery(Listing, kw_only=True):
     word: str | None = None
 
 
+class FinanceQuery(Scope, kw_only=True):
+    period: Period | None = None
+
+
 class LabelQuery(Scope, kw_only=True):
     field: Field
 
@@ -71,8 +75,8 @@ class Api:
     def case(self, query: Scope) -> views.Json:
         return views.case_view(self._state(), query)
 
-    def finance(self, query: Scope) -> views.Json:
-        return views.finance_view(self._state(), query, Base.load(self._folder))
+    def finance(self, query: FinanceQuery) -> views.Json:
+        return views.finance_view(self._state(), query, query.period, Base.load(self._folder))
 
     def counts(self, query: CountQuery) -> object:
         state = self._state()

@@ -74,10 +74,10 @@ def case_view(state: State, scope: Scope) -> Json:
     }
 
 
-def finance_view(state: State, scope: Scope, base: Base | None) -> Json:
+def finance_view(state: State, scope: Scope, period: Period | None, base: Base | None) -> Json:
     start, end = whole_days(*scope.extent(state))
-    period: Period = "day" if (days := (end - start).days) <= 180 else "week"
-    period = "month" if days > 1000 else period
+    days = (end - start).days
+    period = period or ("day" if days <= 180 else "week" if days <= 1000 else "month")
     points = indicators(state, period, start=start, end=end, base=base, explained=EXPLAINED[period])
     domains = defaultdict(list)
     for point in points:

@@ -3,6 +3,7 @@
 const POLL_MS = 2000;
 const RANGES = { 24: "last24", 168: "last168", 720: "last720" };
 let summary = { cases: [] };
+let shown; // the view on the screen
 let shownVersion;
 let viewRequest = 0;
 
@@ -14,9 +15,10 @@ function go(changes) {
 }
 
 function selection() {
-  const { view, last, start, end, case: chosen } = place();
+  const { view, last, start, end, period, case: chosen } = place();
   const finance = view ? view === "finance" : summary.finance && !summary.opinion;
-  return { finance, query: { last, start, end, case: finance ? null : (chosen ?? summary.cases[0]?.key) || null } };
+  const own = finance ? { period } : { case: (chosen ?? summary.cases[0]?.key) || null };
+  return { finance, query: { last, start, end, ...own } };
 }
 
 function showProblem(error) {
@@ -27,9 +29,10 @@ function showProblem(error) {
 function drawBar() {
   const { finance, query } = selection();
   const range = (last) => () => go({ last, start: null, end: null });
+  const custom = "start" in place() || "end" in place();
   const edge = (name, text) => h("input", {
     type: "datetime-local", name, ariaLabel: t(text), value: query[name] ?? "",
-    onchange: ({ target }) => target.value >= "1949" || !target.value ? go({ [name]: target.value || null, last: null }) : null,
+    onchange: ({ target }) => (target.value >= "1949" || !target.value) && go({ [name]: target.value }), // not a year half typed
   });
   const cases = new Set([...summary.cases.map(({ key }) => key), query.case ?? "", ""]);
   const controls = !REPORT && [
@@ -39,8 +42,9 @@ function drawBar() {
     h(".range",
       h(".switch",
         Object.entries(RANGES).map(([last, text]) => toggle(t(text), query.last === last, range(last))),
-        toggle(t("whole"), !query.last && !query.start && !query.end, range(null))),
-      edge("start", "from"), edge("end", "to")),
+        toggle(t("whole"), !query.last && !custom, range(null)),
+        toggle(t("custom"), custom, () => go({ last: null, start: shown?.start.slice(0, 16) ?? "", end: shown?.end.slice(0, 16) }))),
+      custom && [edge("start", "from"), edge("end", "to")]),
     !finance && h("a.quiet", { href: address("api/report", { ...query, lang: english() ? "en" : "zh" }) }, t("report")),
     h("span.live", { id: "live" }, t("live")),
   ];
@@ -53,6 +57,7 @@ async function drawView() {
   const { finance, query } = selection();
   const view = REPORT ? REPORT.view : await ask(finance ? "api/finance" : "api/case", query);
   if (request !== viewRequest) return;
+  shown = view;
   const scrolled = document.querySelector(".timeline ol")?.scrollTop;
   const content = !(finance ? view.stories : view.total) ? [h("p.empty", t("nothing"))] : finance ? financeView(view) : caseView(view);
   $("view").replaceChildren(...content);
@@ -76,10 +81,11 @@ function navigate() {
 async function poll() {
   let connected = true;
   try {
-    const names = () => JSON.stringify([summary.finance, summary.opinion, summary.cases.map(({ key }) => key).sort()]);
+    const names = () => JSON.stringify([selection(), summary.cases.map(({ key }) => key).sort()]);
+    const latest = await ask("api/status");
     const before = names();
-    summary = await ask("api/status");
-    if (names() !== before) await navigate();
+    summary = latest;
+    if (names() !== before || !$("bar").firstChild) await navigate();
     else if (summary.version !== shownVersion) await drawView().catch(showProblem);
     shownVersion = summary.version;
   } catch (error) {

@@ -5,6 +5,7 @@ let showShares = false;
 
 function caseView(view) {
   const { start, end, edges } = view;
+  view.targets.sort((a, b) => (a.key === "其他") - (b.key === "其他"));
   const scope = { case: view.case, start, end };
   const during = (index) => (index === undefined ? {} : { start: edges[index], end: edges[index + 1] });
   const open = (by, key, index) => {
@@ -19,7 +20,7 @@ function caseView(view) {
     h(".grid",
       volumePanel(parts), alertPanel(view), targetPanel(parts), stancePanel(parts), topicPanel(parts),
       panel("words", t("words"), t("wordsNote"), null, chips(view.words, (key) => open("word", key))),
-      panel("categories", t("categories"), null, csv("category"), chips(view.categories, (key) => open("category", key), label))),
+      view.categories.length > 0 && panel("categories", t("categories"), null, csv("category"), chips(view.categories, (key) => open("category", key), label))),
   ];
 }
 
@@ -85,7 +86,7 @@ function targetPanel({ view, scope, open, csv }) {
   const row = (target) => h(".row", { style: { "--colour": targetColour(target.key) } },
     h("button.name", { onclick: () => open("target", target.key) },
       h("span", label(target.key)),
-      h("span.bar", h("i", { style: { width: percent(target.count, view.targets[0].count) } })),
+      h("span.bar", h("i", { style: { width: percent(target.count, Math.max(...view.targets.map(({ count }) => count))) } })),
       h("b", percent(target.count, view.targeted))),
     stanceBar(scope, "target_stance", target));
   return panel("targets", t("targets"), t("targetsNote"), csv("target_stance"),

@@ -16,6 +16,7 @@ function financeView(view) {
   }));
   const tools = [
     legend(view.domains.map(({ key }) => [label(key), domainColour(key), () => open("domain", key)])),
+    h(".switch", ["day", "week", "month"].map((period) => toggle(t(period), period === view.period, () => go({ period })))),
     csvLink("api/indicators", { start, end, period: view.period }),
   ];
   return [
@@ -24,7 +25,7 @@ function financeView(view) {
       alertFigure(view),
     ]),
     h(".grid",
-      panel("volume", t("attention"), t("attentionNote", t(view.period)), tools, datasets.length > 0 && chart({
+      panel("volume", t("attention"), t("attentionNote"), tools, datasets.length > 0 && chart({
         ...axis, type: "line", datasets, name: t("attention"), marks: alertPeriods(view.alerts, edges),
         open: ({ key }, index) => open("domain", key, index), y: { beginAtZero: true },
       })),

@@ -33,12 +33,12 @@ function alertPeriods(alerts, edges) {
 
 function alertPanel(view) {
   const entry = (alert) => {
-    const sentence = english() ? alert.sentence_en : alert.sentence;
+    let sentence = english() ? alert.sentence_en.replace(/\p{Script=Han}+/gu, label) : alert.sentence;
+    if (view.case && sentence.startsWith(view.case)) sentence = sentence.slice(view.case.length).replace(/^[:：] ?/, "");
     const onclick = () => showPosts(sentence, t("alertPosts"), alert.posts, alert);
     return h("li", h(`button.${alert.status}`, { onclick },
       h("span.note", h("b", t(alert.rule)), minute(alert.window), h("em", t(alert.status))),
-      h("span", sentence),
-      h("span.note", t("observed", number(alert.observed), number(alert.expected)))));
+      h("span", sentence)));
   };
   const older = view.alert_count - view.alerts.length;
   const csv = csvLink("api/alerts", { case: view.case, start: view.start, end: view.end });
