@@ -122,6 +122,10 @@ SOURCES = {
         {"id": 7, "text": "对", "created_at": WHEN, "retweet": {"id": 6, "text": "原文"}},
         Message("对", "7", TIME, parent_id="6", parent_text="原文"),
     ),
+    "weibo-search": (
+        {"微博正文": "@小甲物业要负责//@乙:对", "艾特用户": "小甲,乙"},
+        Message("@小甲 物业要负责//@乙:对"),
+    ),
     "weiboSpider": (
         {"id": "7", "content": "无", "publish_time": WHEN, "retweet_id": "无"},
         Message("无", "7", TIME),
@@ -295,7 +299,7 @@ def test_limits(read):
 
 def test_files_that_expand_without_end_are_refused(read):
     with pytest.raises(FengxiangError, match="expands"):
-        read(gzip.compress(b"x" * 1_000_000) * 100, "a.txt.gz")
+        read(gzip.compress(b"x\n" * 500_000) * 100, "a.txt.gz")
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 20_000_000)
@@ -384,24 +388,11 @@ def test_a_damaged_file_gives_messages_or_a_clear_error(read, name, start, lengt
         assert all(message.id and message.text.encode() is not None for message in messages)
 
 
-cells = st.sampled_from(
-    [
-        None,
-        "",
-        "无",
-        "0",
-        " a",
-        "a1",
-        "7.0",
-        7,
-        "finance",
-        "好",
-        ["好"],
-        WHEN,
-        TIME.isoformat(),
-        TIME.astimezone(UTC).isoformat(),
-        "9999-01-01T00:00:00+08:00",
-    ]
+zoned = st.sampled_from(
+    ["2024-05-07T14:59:00+08:00", "2024-05-07T06:59:00Z", "9999-01-01T00:00:00Z"]
+)
+cells = zoned | st.sampled_from(
+    [None, "", "无", "0", " a", "a1", "7.0", 7, "finance", ["好"], WHEN]
 )
 names = st.sampled_from([*Message.__struct_fields__, "title", "ID", "likes", "target", "stance"])
 

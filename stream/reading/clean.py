@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 
@@ -27,7 +28,7 @@ def clean_parser(head: str) -> Callable[[str], Message | None]:
         for n, name in enumerate(ignored)
     ]
     record = msgspec.defstruct("Record", extras, bases=(Message,), forbid_unknown_fields=True)
-    decode = msgspec.json.Decoder(record).decode
+    decode: Callable[[str], Any] = msgspec.json.Decoder(record).decode
 
     def parse(line: str) -> Message | None:
         if len(line) > TEXT_BYTES // 4:

@@ -20,6 +20,7 @@ NAMES = {
     "parent_id": "parent_id parent_comment_id 父评论id retweet_id 源微博id note_id 微博id",
     "parent_text": "parent_text 源微博正文",
     "parent": "reply_comment retweeted_status retweet status",
+    "mentions": "艾特用户",
     "case": "case 案件",
     "kind": "kind",
     "label": "label 标签 stance 立场 category 类别",

@@ -114,7 +114,8 @@ def document_records(text: TextIO) -> Iterator[tuple[int, str]]:
             if depth == 0:
                 wraps = has_text = False
         elif bracket:  # the list ends
-            parts, depth, level = [*wrapper, bracket], max(depth - 1, 0), 0
+            parts, depth, level = wrapper, max(depth - 1, 0), 0
+            parts.append(bracket)
             continue
         if opens:
             depth += 1

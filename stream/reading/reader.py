@@ -1,7 +1,5 @@
 """Messages from files, from Kafka values and from a host program's objects."""
 
-import gzip
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -18,7 +16,7 @@ from .json_records import parse_json, whole_characters
 from .limits import ROW_CHARACTERS, ROW_TOO_LONG
 from .rows import from_record
 from .settings import InputSettings
-from .source import STDIN, checked, decode
+from .source import DAMAGED, STDIN, checked, decode
 from .times import parse_time
 
 DEFAULTS = InputSettings()
@@ -76,7 +74,7 @@ def _read(path: Path, settings: InputSettings, timed: bool) -> Iterator[Message 
                     if outcome.id is None or ids.is_shared(outcome):
                         outcome.id = ids.make(outcome)
                     yield outcome
-    except (FengxiangError, EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+    except (FengxiangError, UnicodeError, *DAMAGED) as error:
         if not line:
             raise FengxiangError(f"{source}: {error}") from None
         yield BadRow(source, line + 1, f"the rest of the file was not read: {error}")
@@ -111,8 +109,8 @@ def to_message(item: str | Mapping[Any, Any] | Message) -> Message:
     if isinstance(item, Message):
         is_zoned = item.time is None or (isinstance(item.time, datetime) and item.time.tzinfo)
         return item if is_zoned else replace(item, time=parse_time(item.time))
-    is_mapping = type(item) is not dict and isinstance(item, Mapping)
-    message = from_record(dict(item) if is_mapping else item, DEFAULTS, None)
+    record = dict(item) if isinstance(item, Mapping) else item
+    message = from_record(record, DEFAULTS, None)
     message.text = whole_characters(message.text)
     message.quote = message.quote and whole_characters(message.quote)
     message.parent_text = message.parent_text and whole_characters(message.parent_text)

@@ -1,5 +1,6 @@
 """One row or record, to a message."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -23,6 +24,7 @@ KINDS: dict[str, Kind] = {
     "财经": "finance",
 }
 
+_MENTION = re.compile(r"@([\w·-]{1,31})")
 _PLAIN = InputSettings()
 
 
@@ -59,6 +61,8 @@ def from_row(row: Row, columns: Columns, now: datetime | None) -> Message:
             message.parent_id = _parent_id(row, positions)
         elif field == "title":
             message.text = _within_limit(_titled(value, message.text))
+        elif field == "mentions":
+            message.text = _spaced(message.text, set(value.split(",")))
         elif field == "kind":
             message.kind = _kind(value)
         else:
@@ -115,6 +119,17 @@ def _titled(title: str, text: str) -> str:
     if not text.strip():
         return title
     return text if title.strip("【】") in text else f"【{title}】{text}"
+
+
+def _spaced(text: str, names: set[str]) -> str:
+    """weibo-search deletes the space that ends a mention, but lists the names."""
+
+    def space(found: re.Match[str]) -> str:
+        run = found[1]
+        end = next((n for n in range(len(run), 0, -1) if run[:n] in names), len(run))
+        return f"@{run[:end]} {run[end:]}".rstrip()
+
+    return _MENTION.sub(space, text)
 
 
 def _time(row: Row, of: dict[str, list[int]], now: datetime | None) -> datetime | None:

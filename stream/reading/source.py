@@ -3,8 +3,9 @@
 import codecs
 import gzip
 import io
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +16,7 @@ from .limits import EXPANSION, ROW_CHARACTERS, ROW_TOO_LONG, SMALL_BYTES
 
 STDIN = Path("-")
 HEAD_BYTES = 1 << 16
+DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030")
 
 # A bad byte leaves a mark that no real text has, so that it costs one row and not the file.
@@ -55,11 +57,18 @@ class _Counted:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    with io.BufferedReader(
-        io.FileIO(0 if path == STDIN else path, closefd=path != STDIN), HEAD_BYTES
-    ) as file:
-        gzipped = file.peek().startswith(b"\x1f\x8b")
-        yield io.BufferedReader(_Expanded(file), HEAD_BYTES) if gzipped else file
+    raw: Any = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
+    with io.BufferedReader(raw, HEAD_BYTES) as file:
+        if not file.peek().startswith(b"\x1f\x8b"):
+            yield file
+            return
+        if file.seekable():  # a trial, so that an endless file is refused before any row counts
+            start, trial = file.tell(), io.BufferedReader(_Expanded(file))
+            with suppress(*DAMAGED):
+                for _ in range(2 * SMALL_BYTES // HEAD_BYTES):
+                    trial.read(HEAD_BYTES)
+            file.seek(start)
+        yield io.BufferedReader(_Expanded(file), HEAD_BYTES)
 
 
 def open_text(file: io.BufferedReader, encoding: str | None) -> tuple[str, TextIO]:
