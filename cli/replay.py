@@ -121,7 +121,6 @@ def _summarise(view: "State", before: "Stats", skipped: int) -> None:
     after = view.stats()
     notes = {
         "had been counted before": after.duplicates - before.duplicates + skipped,
-        "had no time, and were counted at the present time": after.undated - before.undated,
         "were older than the minutes that are kept, and are missing from those": after.expired
         - before.expired,
     }

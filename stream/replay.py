@@ -42,7 +42,10 @@ class Replay:
         done = int((bookmark and self._store.get(bookmark)) or 0)
         self.skipped += done
         waiting, committed = 0, monotonic()
-        for data in job.run([path], settings=settings, on_bad=on_bad, then=self._digest, skip=done):
+        digests = job.run(
+            [path], settings=settings, on_bad=on_bad, then=self._digest, timed=True, skip=done
+        )
+        for data in digests:
             batch = decode(data)
             size = len(batch.rows) // ROW.itemsize
             done, waiting = done + size, waiting + size

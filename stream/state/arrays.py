@@ -25,6 +25,11 @@ def ranks(ordered: np.ndarray) -> np.ndarray:
     return np.arange(len(ordered)) - first.repeat(np.diff(first, append=len(ordered)))
 
 
+def spans(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges of these lengths that begin at `firsts`, one after another."""
+    return np.arange(lengths.sum()) + (firsts - lengths.cumsum() + lengths).repeat(lengths)
+
+
 def sum_by(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, with the sum of the values of each."""
     order = keys.argsort()

@@ -19,7 +19,7 @@ def count(changes: Changes, tables: Tables, meta: Meta, batch: Batch, keep_posts
         return cells.where(slice(cells.window.searchsorted(first), None))
 
     labels, sample = _labels(tables, batch)
-    minutes = Cells(*map(np.concatenate, zip(labels, batch.word_totals(), strict=True))).summed()
+    minutes = labels.join(batch.word_totals()).summed()
     hours = minutes.summed(60)
     resolutions: dict[Size, Cells] = {"1m": minutes, "1h": hours, "1d": hours.summed(24)}
     for size, cells in resolutions.items():

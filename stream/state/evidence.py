@@ -25,6 +25,7 @@ def find_posts(
         for post in tables.posts.read(hour, hour + 1, hint or case or ""):
             time = tables.local(post.time) if post.time else start
             if start <= time < end and case in (None, post.case) and matches(post):
+                post.time = post.time and post.time.astimezone(tables.zone)
                 found.append((time, post.text, post))
         if len(found) >= limit:
             break

@@ -26,7 +26,7 @@ class StoredHistory:
 
     def busy(self, dimensions: Iterable[str], at_least: int, hours: int) -> list[int]:
         series = self._reaching(self._recent_hours, at_least, hours)
-        return [number for number in series.tolist() if self.names[number][0] in dimensions]
+        return [number for number in series if self.names[number][0] in dimensions]
 
     def ticks(self, series: Series) -> np.ndarray:
         return _dense(self._ticks, series, *self._tick_range)
@@ -41,12 +41,12 @@ class StoredHistory:
     def new_words(self, at_least: int) -> tuple[list[str], np.ndarray]:
         cells = self._by_tick(self._tables.new_word_minutes.cells(*self._minute_range()))
         hashes = self._reaching(cells._replace(window=cells.window * TICK // 3600), at_least, 1)
-        if not len(hashes):
+        if not hashes:
             return [], np.empty(0)
         words = self._tables.new_words.total(self.day - 1, self.day + 1)
         # Of two words with one hash, the commoner is the one that matters.
         named = {word_series(word): word for word in sorted(words, key=words.__getitem__)}
-        hashes = [series for series in hashes.tolist() if series in named]
+        hashes = [series for series in hashes if series in named]
         return [named[series] for series in hashes], _dense(cells, hashes, *self._tick_range)
 
     def new_words_before(self) -> dict[str, int]:
@@ -73,12 +73,12 @@ class StoredHistory:
         return minutes._replace(window=minutes.window // _MINUTES_A_TICK)
 
     @staticmethod
-    def _reaching(cells: Cells, at_least: int, hours: int) -> np.ndarray:
+    def _reaching(cells: Cells, at_least: int, hours: int) -> list[int]:
         """A window of so many hours touches one clock hour more; one of those has its share."""
         if cells.counts.sum() < at_least:
-            return cells.series[:0]
+            return []
         cells = cells.summed()
-        return np.unique(cells.series[cells.counts * (hours + 1) >= at_least])
+        return sorted(set(cells.series[cells.counts * (hours + 1) >= at_least].tolist()))
 
 
 def _dense(cells: Cells, series: Series, first: int, end: int) -> np.ndarray:

@@ -142,19 +142,22 @@ class Ledger:
         if days and revise:
             meta.revised = meta.now
         for day in days:
-            commit = Commit()
-            self._close_day(commit, day, after, until, reached)
-            yield self._sealed(commit)
+            # A heavy day closes an hour at a time, to bound memory and the size of a commit.
+            totals = self._tables.counts["1d"].cells(
+                day, day + 1, self._tables.names.select("total")
+            )
+            step = 3600 if totals.counts.sum() > MESSAGES_PER_COMMIT else DAY
+            for end in range(day * DAY + step, (day + 1) * DAY + 1, step):
+                if self._pending.is_due(day, after, min(until, end)):
+                    yield self._close_day(day, after, min(until, end), min(reached, end))
         if revise:
             commit = Commit()
             commit.alerts = self._timeline.resolve(commit.changes, reached)
             if commit.alerts:
                 yield self._sealed(commit)
 
-    def _close_day(
-        self, commit: Commit, day: int, after: float, until: float, reached: float
-    ) -> None:
-        meta = self._meta
+    def _close_day(self, day: int, after: float, until: float, reached: float) -> Commit:
+        meta, commit = self._meta, Commit()
         closed = self._pending.close(commit.changes, day, after, until)
         ends = (closed[60] + 1) * 60
         if len(ends := ends[ends <= meta.now + meta.offset]):
@@ -164,9 +167,10 @@ class Ledger:
                 if len(closed[seconds]):
                     commit.windows += read_windows(self._tables, size, closed[seconds])
         if len(closed[TICK]):
-            self._tables.stories.recount(commit.changes, day)
+            self._tables.stories.find_repeats(commit.changes, day)
         whole = len(closed[DAY]) > 0
         commit.alerts = self._timeline.examine(commit.changes, day, closed[TICK], whole, reached)
+        return self._sealed(commit)
 
     def _expire(self) -> Changes:
         meta, settings = self._meta, self._settings

@@ -22,9 +22,10 @@ class Stats(msgspec.Struct):
 class Source(msgspec.Struct, array_like=True):
     idle: bool = False
     reached: float | None = None  # the event time that it is done with
-    newest: float | None = None  # the latest event time that it had sent at `noted`
+    ordered: bool = True
+    newest: float | None = None  # the latest event time of the batch that arrived at `noted`
     noted: float = 0
-    floor: float | None = None
+    floor: float | None = None  # the `newest` before that
 
 
 class Meta(msgspec.Struct):

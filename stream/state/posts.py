@@ -21,7 +21,7 @@ TEXT_LIMIT = 1000
 
 _MENTION = re.compile(r"(?<=[@＠])[\w·.-]{1,30}")
 _PROFILE_LINK = re.compile(r"""(?<=/n/)[^\s"'<>]+|(?<=/u/)\d+|(?<=name=@)[^\s"'<>]+""")
-_NUMBER = re.compile(r"\d[\d ()（）－-]{8,}[\dXx]")
+_NUMBER = re.compile(r"[0-9０-９][0-9０-９ )）－-]{9}")  # a quick test before the slow one
 _PHONE = re.compile(
     r"(?<![\d.])(?:(?:86[ -]?)?[1１][3-9３-９]\d(?:[ －-]?\d{4}){2}"  # mobile
     r"|[0０]\d{2,3}[ )）－-]{0,2}\d{3,4}[ -]?\d{4}"  # landline

@@ -44,9 +44,9 @@ def _members(tables: Tables, size: Size) -> list[tuple[Table, int]]:
         return [
             (tables.counts[size], 24),
             (tables.new_word_minutes, 24),
-            (tables.stories.messages, 1),
+            (tables.stories.signatures, 1),
         ]
     if size == "1h":
         return [(tables.counts[size], 1)]
-    daily = tables.counts[size], tables.words, tables.new_words, tables.stories.counts
-    return [(table, 1) for table in (*daily, tables.alerts, tables.episodes)]
+    daily = tables.counts[size], tables.words, tables.new_words, tables.alerts, tables.episodes
+    return [(table, 1) for table in (*daily, tables.stories.messages, tables.stories.repeats)]

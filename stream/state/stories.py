@@ -2,7 +2,7 @@
 
 A message repeats a story if its opening resembles that of an earlier message of the same day.
 Resemblance is the Jaccard index of character trigrams, estimated by one-permutation MinHash
-(Li, Owen and Zhang 2012). A day is always recounted whole, so order of arrival cannot matter.
+(Li, Owen and Zhang 2012). A day is always searched whole, so order of arrival cannot matter.
 """
 
 import re
@@ -11,20 +11,21 @@ from datetime import date
 import msgspec
 import numpy as np
 
-from .arrays import groups, sum_by
+from .arrays import groups, spans, starts
 from .series import Profile
 from .store import Changes, Store
 from .table import Table
-from .tally import SERIES_BITS, SERIES_MASK, Cells, Tally
+from .tally import Cells, Tally
 
 OPENING = 64  # characters
 BINS = 32
 RESEMBLANCE = 0.5
+COMPARED = 30_000  # the earliest of a day; two national wires send 1,500
 _EMPTY = 0xFFFF
-_DATELINE = re.compile(r"[^\W\d]{0,4}\d\d?月\d\d?日[电讯]")
+_DATELINE = re.compile(r"\w+月\d\d?日电")
 
-# `tags` (story, series, balance) says what each message is about, and which way it points.
-_STORY = np.dtype([("time", "<i8"), ("signature", "<u2", BINS), ("tags", "<u4")])
+# A message has so many tags: the series that it counts in, and which way it points there.
+_STORY = np.dtype([("time", "<u4"), ("signature", "<u2", BINS), ("tags", "<u4")])
 _TAG = np.dtype([("series", "<u4"), ("sign", "i1")])
 
 
@@ -58,9 +59,12 @@ def signatures(texts: list[str]) -> bytes:
 
 
 class Stories:
+    """Stories are messages less repeats. Each has three slots a day: all, up and down."""
+
     def __init__(self, store: Store) -> None:
-        self.messages = Table(store, b"f")
-        self.counts = Tally(store, b"t", 3)  # a day's three slots: stories, up, down
+        self.signatures = Table(store, b"f")
+        self.messages = Tally(store, b"t", 3)
+        self.repeats = Tally(store, b"u", 3)
 
     def add(
         self, changes: Changes, name: bytes, times: np.ndarray, bins: np.ndarray, tags: Cells
@@ -68,57 +72,87 @@ class Stories:
         """`times` is sorted, and `tags` is (row, series, direction). Returns the bytes added."""
         tags = tags.summed()
         stories = np.empty(len(times), _STORY)
-        stories["time"], stories["signature"] = times, bins
+        stories["time"], stories["signature"] = times % 86400, bins
         stories["tags"] = np.bincount(tags.window, minlength=len(times))
         packed = np.empty(len(tags.series), _TAG)
         packed["series"], packed["sign"] = tags.series, np.sign(tags.counts)
+        self.messages.add(changes, _count(times[tags.window] // 86400, packed))
         edges = [0, *stories["tags"].cumsum().tolist()]
         size = 0
         for day, span in groups(times // 86400):
             own = packed[edges[span.start] : edges[span.stop]]
             value = msgspec.msgpack.encode((stories[span].tobytes(), own.tobytes()))
-            self.messages.put(changes, day, name, value)
+            first = int(stories["time"][span.start])
+            self.signatures.put(changes, day, first.to_bytes(3) + name, value)
             size += len(value)
         return size
 
-    def recount(self, changes: Changes, day: int) -> None:
-        parts = [msgspec.msgpack.decode(value) for _, _, value in self.messages.read(day, day + 1)]
-        if not parts:
-            return
-        stories = np.frombuffer(b"".join(part[0] for part in parts), _STORY)
-        tags = np.frombuffer(b"".join(part[1] for part in parts), _TAG)
-        tags = tags[_first_tellings(stories).repeat(stories["tags"])]
-        series, sign = tags["series"].astype(np.int64), tags["sign"]
-        keys = np.concatenate(
-            [series, series[sign > 0] | 1 << SERIES_BITS, series[sign < 0] | 2 << SERIES_BITS]
-        )
-        keys, counts = sum_by(keys, np.ones_like(keys))
-        cells = Cells(keys >> SERIES_BITS, keys & SERIES_MASK, counts)
-        self.counts.drop(changes, day, day + 1)
-        self.counts.put(changes, day, b"", self.counts.pack(cells).tobytes())
+    def find_repeats(self, changes: Changes, day: int) -> None:
+        stories, tags, count, latest = [], [], 0, 86400
+        for _, name, value in self.signatures.read(day, day + 1):
+            if int.from_bytes(name[:3]) > latest:
+                break
+            part = msgspec.msgpack.decode(value)
+            stories.append(np.frombuffer(part[0], _STORY))
+            tags.append(np.frombuffer(part[1], _TAG))
+            if (count := count + len(stories[-1])) > 2 * COMPARED:
+                stories, tags = ([kept] for kept in _earliest(stories, tags))
+                count, latest = len(stories[0]), stories[0]["time"][-1]
+        if stories:
+            stories, tags = _earliest(stories, tags)
+            tags = tags[_repeats(stories["signature"]).repeat(stories["tags"])]
+            cells = _count(np.full(len(tags), day), tags)
+            self.repeats.drop(changes, day, day + 1)
+            self.repeats.put(changes, day, b"", self.repeats.pack(cells).tobytes())
+
+    def cells(self, first_day: int, end_day: int, wanted: np.ndarray) -> Cells:
+        messages = self.messages.cells(first_day * 3, end_day * 3, wanted)
+        repeats = self.repeats.cells(first_day * 3, end_day * 3, wanted)
+        cells = messages.join(repeats._replace(counts=-repeats.counts)).summed()
+        return cells.where(cells.counts > 0)
+
+
+def _count(days: np.ndarray, tags: np.ndarray) -> Cells:
+    series, sign = tags["series"].astype(np.int64), tags["sign"]
+    every = Cells(days * 3, series, np.ones_like(series))
+    pointing = every._replace(window=every.window + 1 + (sign < 0)).where(sign != 0)
+    return every.join(pointing).summed()
+
+
+def _earliest(
+    story_parts: list[np.ndarray], tag_parts: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """In an order that does not depend on how they arrived."""
+    stories = np.frombuffer(b"".join(part.tobytes() for part in story_parts), _STORY)
+    tags = np.frombuffer(b"".join(part.tobytes() for part in tag_parts), _TAG)
+    sizes = stories["tags"].astype(np.int64)
+    wording = np.ascontiguousarray(stories["signature"]).view("<u8").sum(axis=1)
+    order = np.lexsort((sizes, wording, stories["time"]))[:COMPARED]
+    return stories[order], tags[spans((sizes.cumsum() - sizes)[order], sizes[order])]
 
 
 def _opening(text: str) -> str:
-    text = text[: OPENING + 40]
-    if "日电" in text or "日讯" in text:
-        text = _DATELINE.sub("", text, 1)
+    """Without a dateline such as 新华社5月14日电, which differs from wire to wire."""
+    day = text.find("日电", 0, OPENING + 12)
+    if day > 0 and (dateline := _DATELINE.search(text, max(day - 9, 0), day + 2)):
+        text = text[: dateline.start()] + text[dateline.end() : day + OPENING]
     return text[:OPENING]
 
 
-def _first_tellings(stories: np.ndarray) -> np.ndarray:
-    bins = np.ascontiguousarray(stories["signature"])
-    order = np.lexsort((stories["tags"], bins.view("<u8").sum(axis=1), stories["time"]))
-    bins = bins[order]
-    # In each bin, a message is compared with the last one before it that has the same value.
-    columns = np.ascontiguousarray(bins.T)
-    ranked = columns.argsort(axis=1, kind="stable")
-    values = np.take_along_axis(columns, ranked, axis=1)
-    same = (values[:, 1:] == values[:, :-1]) & (values[:, 1:] != _EMPTY)
-    pairs, votes = np.unique(ranked[:, 1:][same] << 32 | ranked[:, :-1][same], return_counts=True)
-    pairs = pairs[votes > 1]
-    later, earlier = bins[pairs >> 32], bins[pairs & 0xFFFFFFFF]
+def _repeats(bins: np.ndarray) -> np.ndarray:
+    # In each bin, a message is paired with the last one before it that has the same value.
+    pairs = []
+    for column in np.ascontiguousarray(bins.T):
+        ranked = column.argsort(kind="stable")
+        values = column[ranked]
+        same = (values[1:] == values[:-1]) & (values[1:] != _EMPTY)
+        pairs.append((ranked[1:] << 32 | ranked[:-1])[same])
+    votes = np.sort(np.concatenate(pairs))
+    votes = votes[1:][votes[1:] == votes[:-1]]  # one bin in common is chance
+    votes = votes[starts(votes)]
+    later, earlier = bins[votes >> 32], bins[votes & 0xFFFFFFFF]
     unused = ((later & earlier) == _EMPTY).sum(axis=1)
     alike = (later == earlier).sum(axis=1) - unused >= RESEMBLANCE * (BINS - unused)
-    first = np.ones(len(stories), bool)
-    first[order[pairs[alike] >> 32]] = False
-    return first
+    repeats = np.zeros(len(bins), bool)
+    repeats[votes[alike] >> 32] = True
+    return repeats

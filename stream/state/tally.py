@@ -20,8 +20,8 @@ class Cells(NamedTuple):
     series: np.ndarray
     counts: np.ndarray
 
-    def key(self) -> np.ndarray:
-        return self.window << SERIES_BITS | self.series
+    def join(self, other: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
 
     def where(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(self.window[chosen], self.series[chosen], self.counts[chosen])

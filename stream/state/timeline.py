@@ -14,7 +14,7 @@ from .tables import DAY, Tables
 
 POSTS_PER_ALERT = 3
 _NEARBY_DAYS = DRIFT_QUIET.days + 2
-_decode = msgspec.msgpack.Decoder(Alert).decode
+_decode = msgspec.json.Decoder(Alert).decode  # unlike MessagePack, JSON keeps time zones
 
 
 def read_alerts(tables: Tables, first_day: int, end_day: int) -> list[Alert]:
@@ -31,7 +31,7 @@ class Timeline:
     def examine(
         self, changes: Changes, day: int, ticks: np.ndarray, whole_day: bool, reached: float
     ) -> list[Alert]:
-        """Returns the alerts that are new or have changed status. `reached` is the watermark."""
+        """The alerts that are new or have changed status. Time has come up to `reached`."""
         tables = self._tables
         first, end = (int(ticks[0]), int(ticks[-1]) + 1) if len(ticks) else (0, 0)
         findings = examine(StoredHistory(tables, day, first, end), self._settings, whole_day)
@@ -50,7 +50,7 @@ class Timeline:
                 alert.posts = find_posts(
                     tables, alert.by, alert.key, alert.case, *period, POSTS_PER_ALERT
                 )
-            if tables.local(resolves_at(alert)) <= min(reached, (day + 1) * DAY):
+            if tables.local(resolves_at(alert)) <= reached:
                 alert.status = "resolved"
             self._save(changes, alert)
             tables.episodes.put(changes, day, alert.id.encode(), b"%d" % (start // DAY))
@@ -75,7 +75,7 @@ class Timeline:
 
     def _save(self, changes: Changes, alert: Alert) -> None:
         day = int(self._tables.local(alert.window) // DAY)
-        self._tables.alerts.put(changes, day, alert.id.encode(), msgspec.msgpack.encode(alert))
+        self._tables.alerts.put(changes, day, alert.id.encode(), msgspec.json.encode(alert))
         if alert.status == "resolved":
             self._meta.unresolved.pop(alert.id, None)
         else:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ...models.errors import FengxiangError
 from ..alerts import Alert
 from ..records import Analysis
-from .arrays import groups
+from .arrays import groups, spans
 from .batch import STORY
 from .evidence import find_posts
 from .meta import Meta, Stats, read_meta
@@ -145,7 +145,7 @@ class State:
     ) -> list[StoryCount]:
         """By day: the total, each domain, and each of `words` or else every word.
 
-        A story is counted when its five minutes close.
+        A repeat is taken out when its five minutes close.
         """
         tables = self._tables()
         first, last = tables.range(start, end, DAY)
@@ -155,7 +155,7 @@ class State:
             keys = [tables.names.names[number][2] for number in tables.names.select(STORY).tolist()]
             keys = [key for key in keys if key.split("|", 1)[1] in wanted]
         series, labels, rank = _keys(tables, STORY, None, keys)
-        cells = tables.stories.counts.cells(first * 3, last * 3, series)
+        cells = tables.stories.cells(first, last, series)
         rows, row = np.unique(
             cells.window // 3 * len(labels) + rank(cells.series), return_inverse=True
         )
@@ -243,14 +243,9 @@ def _keys(
 
 def _rolled(cells: Cells, windows: int) -> Cells:
     # Each count enters at its own window and leaves so many later; between changes, sums hold.
-    moves = Cells(
-        np.concatenate([cells.window, cells.window + windows]),
-        np.tile(cells.series, 2),
-        np.concatenate([cells.counts, -cells.counts]),
-    )
+    moves = cells.join(Cells(cells.window + windows, cells.series, -cells.counts))
     moves = moves.where(np.lexsort((moves.window, moves.series)))
     sums = moves.counts.cumsum()
     lengths = np.where(sums > 0, np.diff(moves.window, append=0), 0)
-    steps = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
-    held = moves.window.repeat(lengths) + steps
+    held = spans(moves.window, lengths)
     return Cells(held, moves.series.repeat(lengths), sums.repeat(lengths)).summed()

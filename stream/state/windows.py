@@ -8,6 +8,7 @@ import numpy as np
 
 from ..alerts.history import TICK
 from .arrays import groups
+from .series import DIMENSIONS
 from .store import Changes, Store
 from .table import Table
 from .tables import DAY, SECONDS, Size, Tables
@@ -17,6 +18,9 @@ _LENGTHS = (60, TICK, 3600, DAY)
 _ENDS = np.concatenate([np.arange(length, DAY + 1, length) for length in _LENGTHS])
 _EDGES = np.cumsum([0, *(DAY // length for length in _LENGTHS)]).tolist()
 _SPANS = dict(zip(_LENGTHS, map(slice, _EDGES, _EDGES[1:]), strict=True))
+
+_PUBLISHED = [by for by in DIMENSIONS if by not in ("drift", "bundle")]
+_PUBLISHED_BY_CASE = frozenset(_PUBLISHED) - {"total", "kind", "case"}
 
 Counts = dict[str, dict[str, int]]  # dimension -> key -> count
 
@@ -54,7 +58,10 @@ class Pending:
     def due(self, after: float, until: float) -> list[int]:
         """The days with open windows that end within a period."""
         days = (day for day in self._days if after - DAY < day * DAY < until)
-        return sorted(day for day in days if self._ending(day, after, until).any())
+        return sorted(day for day in days if self.is_due(day, after, until))
+
+    def is_due(self, day: int, after: float, until: float) -> bool:
+        return day in self._days and bool(self._ending(day, after, until).any())
 
     def close(
         self, changes: Changes, day: int, after: float, until: float
@@ -84,17 +91,20 @@ class Pending:
 
 
 def read_windows(tables: Tables, size: Size, numbers: np.ndarray) -> Iterator[Window]:
-    cells = tables.counts[size].cells(int(numbers[0]), int(numbers[-1]) + 1)
-    cells = cells.where(np.isin(cells.window, numbers)).summed()
-    names = [tables.names.names[series] for series in cells.series.tolist()]
+    wanted = np.concatenate([tables.names.select(by) for by in _PUBLISHED])
+    cells = tables.counts[size].cells(int(numbers[0]), int(numbers[-1]) + 1, wanted)
+    cells = cells.where(np.isin(cells.window, numbers, kind="table")).summed()
+    names = list(map(tables.names.names.__getitem__, cells.series.tolist()))
     counts = cells.counts.tolist()
     for number, span in groups(cells.window):
         overall: Counts = {}
         cases: dict[str, Counts] = {}
         for (by, case, key), count in zip(names[span], counts[span], strict=True):
-            keys = overall.setdefault(by, {})
-            keys[key] = keys.get(key, 0) + count
-            if case is not None:
+            if (keys := overall.get(by)) is None:
+                overall[by] = {key: count}
+            else:
+                keys[key] = keys.get(key, 0) + count
+            if case is not None and by in _PUBLISHED_BY_CASE:
                 cases.setdefault(case, {}).setdefault(by, {})[key] = count
         start = tables.time(number * SECONDS[size])
         yield Window(f"{size}/{start.isoformat()}", start, size, overall, cases)

@@ -1,0 +1,208 @@
+"""Default alert rules on real streams with bursts of real posts injected, beside an EWMA z-score.
+
+python -m benchmarks.alerts --data DIR [--bundle DIR]
+"""
+
+import argparse
+import random
+from collections import Counter, defaultdict
+from datetime import timedelta
+from itertools import product
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from fengxiang.stream.alerts import AlertSettings
+from fengxiang.stream.alerts.episodes import QUIET
+from fengxiang.stream.alerts.history import TICK
+from fengxiang.stream.files import analyze_files
+from fengxiang.stream.state import Ledger, MemoryStore, State, StateSettings, digest
+from msgspec.structs import replace
+from scipy.signal import lfilter
+
+STREAMS = {
+    "flash-cls": "finance",
+    "flash-eastmoney": "finance",
+    "huolala": "microblog",
+    "incidents": "microblog",
+}
+SIZES = (10, 15, 20, 30, 40)  # posts added within half an hour
+BURSTS = 150  # of each size, at most
+DEADLINE = 3600  # an alert any later is a miss
+WIRE_BUDGET = 2  # alerts a day
+QUIET_TICKS = int(QUIET.total_seconds()) // TICK
+
+
+def names(analysis):
+    """The series in which a post can burst."""
+    if analysis.kind == "finance":
+        found = {("factor", None, factor.word) for factor in analysis.factors}
+        return found | ({("domain", None, analysis.domain.label)} if analysis.domain else set())
+    labels = {"target": analysis.target, "topic": analysis.topic}
+    found = {(by, analysis.case, label.label) for by, label in labels.items() if label}
+    return found | {("case", analysis.case, analysis.case)}
+
+
+def our_alerts(analyses, settings=None):
+    store = MemoryStore()
+    ledger = Ledger(store, StateSettings(max_posts=0), settings, windows=False)
+    for start in range(0, len(analyses), 5000):
+        ledger.apply(digest(analyses[start : start + 5000]))
+    for commit in ledger.commits(finish=True):
+        store.write(commit.changes)
+    return State(store).alerts()
+
+
+def plan(analyses, untouched, rng):
+    """(series, start) at any hour of a day on which its case or wire is active, past its first
+    two days. Bursts are six hours apart, and clear of alerts that the series has anyway."""
+    posts, days = defaultdict(list), defaultdict(Counter)
+    for analysis in analyses:
+        days[analysis.case][analysis.time.replace(hour=0, minute=0, second=0)] += 1
+        for name in names(analysis):
+            posts[name].append(analysis)
+    active = {case: [day for day in sorted(n)[2:] if n[day] >= 20] for case, n in days.items()}
+    common = sorted((n for n in posts if len(posts[n]) >= 50 and active[n[1]]), key=str)
+    taken = [((a.by, a.case, a.key), a.raised, a.until) for a in untouched]
+    bursts = []
+    for _ in range(20 * BURSTS):
+        name = rng.choice(common)
+        start = rng.choice(active[name[1]]) + timedelta(seconds=rng.randrange(84_000))
+        apart = all(
+            other[1] != name[1] or abs(start - time) > QUIET * 1.2 for other, time in bursts
+        )
+        clear = not any(n == name and a - QUIET < start < b + QUIET for n, a, b in taken)
+        if apart and clear and len(bursts) < BURSTS:
+            bursts.append((name, start))
+    return bursts, posts
+
+
+def inject(bursts, posts, size, rng):
+    return [
+        replace(post, id=None, time=start + timedelta(seconds=rng.randrange(1800)))
+        for name, start in bursts
+        for post in rng.sample(posts[name], size)
+    ]
+
+
+def delays(bursts, raised):
+    """Minutes from the start of each burst that was found to its alert."""
+    found = []
+    for name, start in bursts:
+        waits = [time - start.timestamp() for time in raised.get(name, ())]
+        found += [wait / 60 for wait in waits if 0 < wait <= DEADLINE][:1]
+    return found
+
+
+def by_series(alerts):
+    raised = defaultdict(list)
+    for alert in alerts:
+        raised[alert.by, alert.case, alert.key].append(alert.raised.timestamp())
+    return raised
+
+
+class Ewma:
+    """The z-score of a series' last window against its exponentially weighted mean and variance.
+
+    It gets our ticks, minimum count and episodes, skips days with no data, and adds to the variance
+    so that a rare series does not divide by zero. Its best setting is chosen afterwards.
+    """
+
+    SETTINGS = tuple(product((3, 6, 12), (12, 72, 288, 2016), (0.25, 1)))  # window, span, floor
+
+    def __init__(self, analyses):
+        cells = Counter(
+            (name, int(a.time.timestamp() + 8 * 3600) // TICK)
+            for a in analyses
+            for name in names(a)
+        )
+        days = sorted({tick // 288 for _, tick in cells})
+        self.ticks = (np.array(days)[:, None] * 288 + np.arange(288)).ravel()
+        totals = Counter()
+        for (name, _), count in cells.items():
+            totals[name] += count
+        self.least = AlertSettings().min_count
+        self.names = [name for name, total in totals.items() if total >= self.least]
+        rows = {name: row for row, name in enumerate(self.names)}
+        cells = np.array([(rows[n], tick, c) for (n, tick), c in cells.items() if n in rows]).T
+        counts = np.zeros((len(rows), len(self.ticks)), np.float32)
+        counts[cells[0], self.ticks.searchsorted(cells[1])] = cells[2]
+        sums = counts.cumsum(axis=1)
+        busy = (sums[:, 12:] - sums[:, :-12]).max(axis=1) >= self.least
+        self.names, self.sums = [n for n, b in zip(self.names, busy, strict=True) if b], sums[busy]
+
+    def scores(self, window, span, floor):
+        """Rows, ticks and z-scores where the minimum count is reached."""
+        counts = self.sums[:, window:] - self.sums[:, :-window]
+        weights = np.float32([1 / span]), np.float32([1, 1 / span - 1])
+        mean, square = lfilter(*weights, counts), lfilter(*weights, counts**2)
+        rows, ticks = (counts[:, 288:] >= self.least).nonzero()
+        before = rows, ticks + 288 - window
+        spread = np.sqrt(np.maximum(square[before] - mean[before] ** 2, 0) + floor)
+        scores = (counts[rows, ticks + 288] - mean[before]) / spread
+        return rows, self.ticks[ticks + 288 + window], scores
+
+    @staticmethod
+    def episodes(scores, threshold):
+        rows, ticks, values = scores
+        rows, ticks = rows[values > threshold], ticks[values > threshold]
+        opens = (np.diff(rows, prepend=-1) != 0) | (np.diff(ticks, prepend=0) >= QUIET_TICKS)
+        return rows[opens], ticks[opens]
+
+    def threshold(self, setting, budget):
+        scores = self.scores(*setting)
+        return next(
+            z for z in np.arange(2, 200, 0.05) if len(self.episodes(scores, z)[0]) <= budget
+        )
+
+    def raised(self, setting, threshold):
+        raised = defaultdict(list)
+        for row, tick in zip(*self.episodes(self.scores(*setting), threshold), strict=True):
+            raised[self.names[row]].append((tick + 1) * TICK - 8 * 3600)
+        return raised
+
+
+def measure(stream, analyses, seed=0):
+    rng = random.Random(seed)
+    untouched = our_alerts(analyses)
+    days = len({a.time.date() for a in analyses})
+    bursts, posts = plan(analyses, untouched, rng)
+    wire = STREAMS[stream] == "finance"
+    budget = WIRE_BUDGET * days if wire else sum(a.rule == "burst" for a in untouched)
+    plain = Ewma(analyses)
+    thresholds = {setting: plain.threshold(setting, budget) for setting in Ewma.SETTINGS}
+    ours, theirs = {}, defaultdict(dict)
+    for size in SIZES:
+        touched = analyses + inject(bursts, posts, size, rng)
+        ours[size], peer = delays(bursts, by_series(our_alerts(touched))), Ewma(touched)
+        for setting, threshold in thresholds.items():
+            theirs[setting][size] = delays(bursts, peer.raised(setting, threshold))
+    best = max(theirs.values(), key=lambda found: sum(map(len, found.values())))
+    for name, found, alerts in ("Fengxiang", ours, len(untouched)), ("EWMA", best, budget):
+        shares = " | ".join(f"{len(found[size]) / len(bursts):.0%}" for size in SIZES)
+        missed = len(SIZES) * len(bursts) - sum(map(len, found.values()))
+        delay = median(found[20] or [float("nan")])
+        print(
+            f"| {stream} ({len(bursts)}) | {name} | {alerts / days:.2f} | {shares} "
+            f"| {missed} | {delay:.0f} |",
+            flush=True,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--bundle", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    sizes = " | ".join(f"Found, +{size}" for size in SIZES)
+    print(f"| Stream (bursts) | Rules | Alerts a day | {sizes} | Missed | Delay at +20, min |")
+    print("|---" * (5 + len(SIZES)) + "|")
+    for stream, kind in STREAMS.items():
+        path = options.data / "streams" / f"{stream}.jsonl.gz"
+        batches = analyze_files([path], bundle=options.bundle, kind=kind, then=list)
+        measure(stream, [analysis for batch in batches for analysis in batch], options.seed)
+
+
+if __name__ == "__main__":
+    main()
