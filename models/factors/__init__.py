@@ -1,0 +1,1 @@
+"""Economic factor words, their domains and their directions (PSP_HDP)."""

@@ -1,0 +1,61 @@
+"""Which way a factor is said to move, from the words around it."""
+
+import re
+
+from ..results import Direction
+
+_UP = (
+    "增长|增加|上涨|上升|上行|上调|上扬|上修|提高|提升|回升|攀升|飙升|跃升|拉升|抬升|反弹|走高|走强|"
+    "扩大|扩张|扩容|增多|增强|增至|升至|升值|升温|回暖|复苏|改善|好转|向好|(?:加快|加速)(?!\\w)|提速|加大|高涨|"
+    "旺盛|火热|火爆|翻番|翻倍|新高|最高|新纪录|纪录高|正增长|稳中有[升增]|反[升增涨]|转[升增涨正]|"
+    "[大激猛暴剧骤陡倍净劲双齐][增涨升]|涨|[增升](?=[近超逾约了\\d])|(?<=比)[增升]"
+)
+_DOWN = (
+    "负增长|下降|减少|下跌|下滑|下行|下调|下修|下挫|降低|回落|走低|走弱|缩小|缩减|收窄|收缩|萎缩|"
+    "削减|减弱|降至|减至|贬值|降温|放缓|疲软|疲弱|低迷|恶化|承压|腰斩|减半|跳水|新低|最低(?!工资)|"
+    "稳中有降|反[降减跌]|转[降减跌负]|[大锐骤暴陡微双齐][降减跌]|跌|[降减](?=[近超逾约了\\d])|"
+    "(?<=比)[降减]"
+)
+MOVE = re.compile(f"(?:{_UP}|{_DOWN})")
+# A turn is read by its end, and a change of pace by what it does to the factor.
+_AFTER = re.compile(
+    rf"(?P<skip>[由从][涨跌升降增减](?=转)|不[涨跌升降增减](?=反)|止[涨跌]|冲高|(?:涨跌|增减|升降)幅?|涨停|跌停)"
+    r"|(?P<fall>[降跌]幅[^,;。]{0,8}?(?:扩大|加深)|(?:增速|[涨增]幅)[^,;。]{0,8}?(?:放缓|回落|收窄|下降)"
+    r"|增长(?:放缓|乏力|疲软)|(?:增长|上涨|增加|[增涨]幅|增速|同比|环比)[为达]? ?-(?=\d))"
+    r"|(?P<rise>[降跌]幅[^,;。]{0,8}?(?:收窄|缩小))"
+    rf"|(?P<down>{_DOWN}|[降跌]幅)|(?P<up>{_UP}|[增涨]幅|增速(?=[为达超\d]))"
+    r"|(?P<stop>持平|不变|平稳(?!增)|表示|认为|(?<!据)称|指出|宣布|前值|预期(?=[为\d-])|预估|"
+    r"(?:推动|带动|促进|助力|导致|支持|支撑|推进|影响|拖累|提振|有助|用于|以及|方面)|[对向为使让](?=[^\d]{2})(?![^,]{0,6}[出进]口))"
+)
+_BEFORE = re.compile(
+    r"(?:(?P<up>扩大|提高|提升|增加|加大|上调|调高|加征|提振|推高|拉动|加码|抬高|增发|新增|追加|扩(?=$))"
+    r"|(?P<down>降低|下调|调低|调降|减少|削减|缩减|压降|压减|减免|减征|免征|暂停|禁止|限制|拖累|抑制|放缓))"
+    r"[了其]?(?:对?(?:(?![和与及并等在将])[\w.%]){1,6}?的?)??$"
+)
+# The clause that follows goes on about the same thing if it opens with a comparison or a move.
+_CLAUSE = re.compile(
+    r"(?:[^,;。!?】:》 ]|(?<=\d),(?=\d{3})|(?<=[a-z\d]) (?=[a-z\d])| (?=\d)){0,40}"
+    r"(?:[, ]+(?=同比|环比|较|比[上去前年2]|与[上去]|为.{0,12}[来新]|再?创|增|[上下][涨跌升降]|减少|涨|跌)[^,;。!?】]{0,30})?"
+)
+_NEGATED = re.compile(
+    r"(?:不(?![断少仅同])|未(?!来)|没有?|无(?!人)|难以?|并非|避免|防止|否认|是否|能否)[^,;。]{0,5}$"
+)
+_UNITS = re.compile(r"[\W\da-z_年月日万亿元美吨人辆个点]")
+REACH = 12  # words' characters, not figures, between a factor and its move
+
+
+def direction(text: str, start: int, end: int) -> Direction | None:
+    """Of `text[start:end]`. A move that is denied or asked about is unstated, not reversed."""
+    clause = _CLAUSE.match(text, end)
+    for cue in _AFTER.finditer(text, end, clause.end() if clause else end):
+        if cue.lastgroup == "skip":
+            continue
+        if cue.lastgroup == "stop" or len(_UNITS.sub("", text[end : cue.start()])) > REACH:
+            break
+        if cue[0][0] != "反" and _NEGATED.search(text, end, cue.start()):
+            return None
+        return "up" if cue.lastgroup in ("up", "rise") else "down"
+    verb = _BEFORE.search(text, max(0, start - 10), start)
+    if verb and not _NEGATED.search(text, max(0, verb.start() - 7), verb.start()):
+        return "up" if verb["up"] else "down"
+    return None
