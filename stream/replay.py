@@ -13,6 +13,7 @@ from .files import BATCH_MESSAGES, Job
 from .reading import BadRow, InputSettings
 from .state import Ledger, RocksStore, StateSettings
 from .state.digests import ROW, decode, digest, signal
+from .state.meta import Meta, read_meta
 
 COMMIT_SECONDS, COMMIT_MESSAGES = 1.0, 20_000
 SOURCE = "replay"
@@ -59,7 +60,11 @@ class Replay:
 
     def finish(self) -> None:
         self._ledger.apply(signal(SOURCE, idle=True))
+        before = read_meta(self._store) or Meta()
         self._commit(finish=True)
+        after = read_meta(self._store) or Meta()
+        if after.kept_from != before.kept_from or after.stats.posts < before.stats.posts:
+            self._store.compact()
 
     def _commit(self, *, hold: bool = False, finish: bool = False) -> None:
         for commit in self._ledger.commits(hold=hold, finish=finish):

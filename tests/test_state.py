@@ -397,6 +397,11 @@ def test_a_folder_can_be_read_while_it_is_written_but_has_one_writer(tmp_path):
             assert reader.totals("case") == {f"案{i}": 50 for i in range(seed + 1)}
         with pytest.raises(FengxiangError, match="being written by another"):
             Engine(tmp_path)
+        for seed in (3, 4):  # the reader sees the first in the log, the second only in a table
+            assert reader.totals("total") == {"total": seed * 50}
+            engine.add(feed(50, seed=seed))
+        engine._store.compact()
+        assert reader.totals("total") == {"total": 250}
     with pytest.raises(FengxiangError, match="holds no state"):
         State.open(tmp_path / "elsewhere")
 

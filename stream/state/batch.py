@@ -8,7 +8,7 @@ import numpy as np
 
 from .digests import ROW, Digest
 from .series import Names, Profile
-from .stories import BINS, is_news
+from .stories import SIGNATURE, is_news
 from .tally import SERIES_BITS, SERIES_MASK, Cells
 
 STORY = "story"  # the dimension of story counts; a key is "|", "domain|" or "domain|word"
@@ -113,7 +113,7 @@ class Batch:
         """The times, signatures and (story, series, direction) tags of the news."""
         news = (self._story[:, 0] != 0) & (self.times >= since)
         place = news.cumsum() - 1
-        bins = np.frombuffer(b"".join(digest.signatures for digest in self._digests), "<u2")
+        signed = np.frombuffer(b"".join(digest.signatures for digest in self._digests), SIGNATURE)
         mentions = news[self._mentioned] & (self._terms[:, 1] != 0)
         rows, (_, word, domain, sign) = self._mentioned[mentions], self._terms[mentions].T
         own = self._story[news]
@@ -124,7 +124,7 @@ class Batch:
             ),
             np.concatenate([np.zeros(own.size, np.int64), np.tile(sign, 3)]),
         )
-        signatures = bins.reshape(-1, BINS)[self._signature_rows[news]]
+        signatures = signed[self._signature_rows[news]]
         return self.times[news], signatures, tags.where(tags.series != 0)
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -14,6 +14,7 @@ from ...models.errors import FengxiangError
 
 Changes = dict[bytes, bytes | None]  # None deletes the key
 MB = 1 << 20
+_ATTEMPTS = 20  # to read between two of the writer's flushes
 
 
 class Store(Protocol):
@@ -54,24 +55,16 @@ class MemoryStore:
 
 
 class RocksStore:
-    """The database of a state folder. It has one writer; any number of readers `follow` it."""
+    """The database of a state folder. It has one writer, and any number of `Follower`s."""
 
-    def __init__(self, folder: Path | str, *, follow: bool = False) -> None:
-        self._folder = Path(folder)
-        path = self._folder / "ledger"
-        exists = (path / "CURRENT").exists() or any(path.glob("*.sst")) or any(path.glob("*.log"))
-        if follow and not exists:
-            raise FengxiangError(
-                f"{folder} holds no state. Give the --state folder of a replay or a worker."
-            )
-        self._scratch = TemporaryDirectory(prefix="fengxiang-") if follow else None
-        if self._scratch:
-            access = rocksdict.AccessType.secondary(self._scratch.name)
-        else:
-            access = rocksdict.AccessType.read_write()
-            path.mkdir(parents=True, exist_ok=True)
+    def __init__(self, folder: Path | str) -> None:
+        self._folder, self._path = folder, Path(folder) / "ledger"
+        self._start(any(any(self._path.glob(name)) for name in ("CURRENT", "*.sst", "*.log")))
+
+    def _start(self, exists: bool) -> None:
+        self._path.mkdir(parents=True, exist_ok=True)
         with self._explained():
-            self._db = rocksdict.Rdict(str(path), _options(not exists), access_type=access)
+            self._db = rocksdict.Rdict(str(self._path), _options(create=not exists))
 
     def get(self, key: bytes) -> bytes | None:
         with self._explained():
@@ -98,11 +91,6 @@ class RocksStore:
         with self._explained():
             self._db.write(batch)
 
-    def catch_up(self) -> None:
-        """Lets a follower see what has been written since."""
-        with self._explained():
-            self._db.try_catch_up_with_primary()
-
     def compact(self) -> None:
         """Gives back at once the space of deleted keys, which RocksDB otherwise does gradually."""
         with self._explained():
@@ -111,8 +99,6 @@ class RocksStore:
     def close(self) -> None:
         with self._explained():
             self._db.close()
-        if self._scratch:
-            self._scratch.cleanup()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -120,6 +106,51 @@ class RocksStore:
             yield
         except Exception as error:  # rocksdict raises nothing more specific
             raise FengxiangError(f"The state folder {self._folder} {_cause(str(error))}") from None
+
+
+class Follower(RocksStore):
+    """Reads a state folder, also while another process writes it."""
+
+    def _start(self, exists: bool) -> None:
+        if not exists:
+            raise FengxiangError(
+                f"{self._folder} holds no state. Give the --state folder of a replay or a worker."
+            )
+        self._scratch = TemporaryDirectory(prefix="fengxiang-")
+        self._lock = Lock()
+        self._opened_at: object = None
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """RocksDB follows the writer's log well, but once the writer has moved that log into a
+        table file, old values in the follower's memory hide newer ones. So then it opens anew."""
+        with self._lock, self._explained():
+            for _ in range(_ATTEMPTS):
+                files = self._files()
+                try:
+                    if files == self._opened_at:
+                        self._db.try_catch_up_with_primary()
+                    else:
+                        access = rocksdict.AccessType.secondary(self._scratch.name)
+                        self._db = rocksdict.Rdict(str(self._path), _options(), access_type=access)
+                        self._opened_at = files
+                except Exception:
+                    if files == self._files():
+                        raise
+                if files == self._files():
+                    return
+
+    def close(self) -> None:
+        super().close()
+        self._scratch.cleanup()
+
+    def _files(self) -> object:
+        """Changes whenever the set of table files does."""
+        stats = []
+        for path in sorted(self._path.glob("MANIFEST-*")):
+            with suppress(FileNotFoundError):
+                stats.append((path.name, (stat := path.stat()).st_size, stat.st_mtime_ns))
+        return stats
 
 
 def _cause(error: str) -> str:
@@ -135,7 +166,7 @@ def _cause(error: str) -> str:
     return f"cannot be used: {error}"
 
 
-def _options(create: bool) -> Any:
+def _options(create: bool = False) -> Any:
     table = rocksdict.BlockBasedOptions()
     table.set_block_cache(rocksdict.Cache(16 * MB))
     table.set_block_size(16 * 1024)

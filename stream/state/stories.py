@@ -1,12 +1,13 @@
 """Daily counts in which a story that several wires carry counts once.
 
-A message repeats a story if its opening resembles that of an earlier message of the same day.
-Resemblance is the Jaccard index of character trigrams, estimated by one-permutation MinHash
+A message is a repeat if an earlier one of its day has the same headline or a similar opening.
+Similarity is the Jaccard index of character trigrams, estimated by one-permutation MinHash
 (Li, Owen and Zhang 2012). A day is always searched whole, so order of arrival cannot matter.
 """
 
 import re
 from datetime import date
+from zlib import crc32
 
 import msgspec
 import numpy as np
@@ -17,15 +18,17 @@ from .store import Changes, Store
 from .table import Table
 from .tally import Cells, Tally
 
-OPENING = 64  # characters
+OPENING = 48  # characters
+SHORTEST_HEADLINE = 10  # a shorter one may be the name of a column
 BINS = 32
 RESEMBLANCE = 0.5
 COMPARED = 30_000  # the earliest of a day; two national wires send 1,500
 _EMPTY = 0xFFFF
-_DATELINE = re.compile(r"\w+月\d\d?日电")
+_DATELINE = re.compile(r".{0,12}?\d(?:日[电讯]|日消息)")
 
+SIGNATURE = np.dtype([("bins", "<u2", BINS), ("headline", "<u4")])
 # A message has so many tags: the series that it counts in, and which way it points there.
-_STORY = np.dtype([("time", "<u4"), ("signature", "<u2", BINS), ("tags", "<u4")])
+_STORY = np.dtype([("time", "<u4"), ("signature", SIGNATURE), ("tags", "<u4")])
 _TAG = np.dtype([("series", "<u4"), ("sign", "i1")])
 
 
@@ -45,7 +48,8 @@ def is_news(profile: Profile) -> bool:
 
 
 def signatures(texts: list[str]) -> bytes:
-    openings = [_opening(text) for text in texts]
+    parts = [_split(text) for text in texts]
+    openings = [opening for _, opening in parts]
     codes = np.frombuffer("".join(openings).encode("utf-32-le", "replace"), np.uint32)
     rows = np.arange(len(texts), dtype=np.uint32).repeat([len(text) for text in openings])
     punctuation = (codes < 48) | (codes - 0x2000 < 0x1040) | (codes >= 0xFF00)
@@ -55,7 +59,9 @@ def signatures(texts: list[str]) -> bytes:
     values = np.where(rows[:-2] == rows[2:], (hashes >> 8).astype(np.uint16), _EMPTY)
     bins = np.full(len(texts) * BINS, _EMPTY, "<u2")
     np.minimum.at(bins, rows[2:] * BINS + (hashes >> 27), values)
-    return bins.tobytes()
+    result = np.empty(len(texts), SIGNATURE)
+    result["bins"], result["headline"] = bins.reshape(-1, BINS), [part[0] for part in parts]
+    return result.tobytes()
 
 
 class Stories:
@@ -67,12 +73,12 @@ class Stories:
         self.repeats = Tally(store, b"u", 3)
 
     def add(
-        self, changes: Changes, name: bytes, times: np.ndarray, bins: np.ndarray, tags: Cells
+        self, changes: Changes, name: bytes, times: np.ndarray, signed: np.ndarray, tags: Cells
     ) -> int:
         """`times` is sorted, and `tags` is (row, series, direction). Returns the bytes added."""
         tags = tags.summed()
         stories = np.empty(len(times), _STORY)
-        stories["time"], stories["signature"] = times % 86400, bins
+        stories["time"], stories["signature"] = times % 86400, signed
         stories["tags"] = np.bincount(tags.window, minlength=len(times))
         packed = np.empty(len(tags.series), _TAG)
         packed["series"], packed["sign"] = tags.series, np.sign(tags.counts)
@@ -126,20 +132,25 @@ def _earliest(
     stories = np.frombuffer(b"".join(part.tobytes() for part in story_parts), _STORY)
     tags = np.frombuffer(b"".join(part.tobytes() for part in tag_parts), _TAG)
     sizes = stories["tags"].astype(np.int64)
-    wording = np.ascontiguousarray(stories["signature"]).view("<u8").sum(axis=1)
+    wording = np.ascontiguousarray(stories["signature"]).view("<u4").reshape(len(sizes), -1).sum(1)
     order = np.lexsort((sizes, wording, stories["time"]))[:COMPARED]
     return stories[order], tags[spans((sizes.cumsum() - sizes)[order], sizes[order])]
 
 
-def _opening(text: str) -> str:
-    """Without a dateline such as 新华社5月14日电, which differs from wire to wire."""
-    day = text.find("日电", 0, OPENING + 12)
-    if day > 0 and (dateline := _DATELINE.search(text, max(day - 9, 0), day + 2)):
-        text = text[: dateline.start()] + text[dateline.end() : day + OPENING]
-    return text[:OPENING]
+def _split(text: str) -> tuple[int, str]:
+    """A hash of the headline or 0, and the first words after a dateline such as 新华社5月14日电."""
+    end = text.find("】", 0, 100) + 1 if text.startswith("【") else 0
+    headline = crc32(text[:end].encode(errors="replace")) if end > SHORTEST_HEADLINE else 0
+    start = end if len(text) - end > SHORTEST_HEADLINE else 0
+    if dateline := _DATELINE.match(text, start):
+        start = dateline.end()
+    return headline, text[start : start + OPENING]
 
 
-def _repeats(bins: np.ndarray) -> np.ndarray:
+def _repeats(signatures: np.ndarray) -> np.ndarray:
+    bins, headlines = np.ascontiguousarray(signatures["bins"]), signatures["headline"]
+    repeats = headlines != 0
+    repeats[np.unique(headlines, return_index=True)[1]] = False
     # In each bin, a message is paired with the last one before it that has the same value.
     pairs = []
     for column in np.ascontiguousarray(bins.T):
@@ -153,6 +164,5 @@ def _repeats(bins: np.ndarray) -> np.ndarray:
     later, earlier = bins[votes >> 32], bins[votes & 0xFFFFFFFF]
     unused = ((later & earlier) == _EMPTY).sum(axis=1)
     alike = (later == earlier).sum(axis=1) - unused >= RESEMBLANCE * (BINS - unused)
-    repeats = np.zeros(len(bins), bool)
     repeats[votes[alike] >> 32] = True
     return repeats

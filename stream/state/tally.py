@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .arrays import groups, starts, sum_by
-from .store import Changes, Store
+from .store import MB, Changes, Store
 from .table import FIRST, LAST, Table
 
 # A stored cell is one integer: its window's slot in the block, its series, its count.
@@ -20,8 +20,8 @@ class Cells(NamedTuple):
     series: np.ndarray
     counts: np.ndarray
 
-    def join(self, other: Self) -> Self:
-        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+    def join(self, *others: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, *others, strict=True)))
 
     def where(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(self.window[chosen], self.series[chosen], self.counts[chosen])
@@ -58,13 +58,19 @@ class Tally(Table):
         """
         first = FIRST * self.slots if first is None else first
         end = LAST * self.slots if end is None else end
-        runs = list(self.read(first // self.slots, -(-end // self.slots)))
-        cells = self.unpack(runs, wanted)
+        parts, runs, size = [], [], 0
+        for run in self.read(first // self.slots, -(-end // self.slots)):
+            runs.append(run)
+            if (size := size + len(run[2])) > MB:  # memory follows the answer, not the table
+                parts.append(self._unpack(runs, wanted))
+                runs, size = [], 0
+        cells = self._unpack(runs, wanted)
+        cells = cells.join(*parts) if parts else cells
         if first % self.slots or end % self.slots:
             return cells.where((cells.window >= first) & (cells.window < end))
         return cells
 
-    def unpack(self, runs: list[tuple[int, bytes, bytes]], wanted: np.ndarray | None) -> Cells:
+    def _unpack(self, runs: list[tuple[int, bytes, bytes]], wanted: np.ndarray | None) -> Cells:
         packed = np.frombuffer(b"".join([run for _, _, run in runs]), "<i8")
         blocks = np.array([block for block, _, _ in runs], np.int64)
         sizes = np.array([len(run) // 8 for _, _, run in runs], np.int64)

@@ -16,7 +16,7 @@ from .batch import STORY
 from .evidence import find_posts
 from .meta import Meta, Stats, read_meta
 from .series import DIMENSIONS
-from .store import RocksStore, Store
+from .store import Follower, Store
 from .stories import StoryCount
 from .tables import DAY, SECONDS, Size, Tables
 from .tally import Cells
@@ -40,13 +40,13 @@ class State:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._followed: RocksStore | None = None
+        self._followed: Follower | None = None
         self._current = Tables(store, (read_meta(store) or Meta()).offset)
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
         """Follows the state folder of a replay or a worker."""
-        state = cls(store := RocksStore(folder, follow=True))
+        state = cls(store := Follower(folder))
         state._followed = store
         return state
 
