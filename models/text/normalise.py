@@ -1,5 +1,6 @@
 """Raw text to the author's own words, in one spelling and without the platform's noise."""
 
+import codecs
 import html
 import re
 import unicodedata
@@ -13,15 +14,27 @@ from .offsets import Edits, rewrite
 
 EMOTICON = re.compile(r"(\[[a-z\u4e00-\u9fff]{1,8}\])")
 
-_MARKUP = re.compile(
-    r"</?(?:a|b|i|u|p|br|em|div|span|img|font|strong|h[1-6]|ul|ol|li|table|tr|td)"
-    r"(?:\s[^<>]{0,2000})?/?>"
-    r"|&(?:amp;)?#?[a-z0-9]{2,8};"
-    r"|[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ud800-\uf8ff\ufe0e\ufe0f\ufeff]+",
-    re.IGNORECASE,
+_INVISIBLE = (
+    "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe0e\ufe0f\ufeff"
+    "\ud800-\uf8ff\U000f0000-\U0010ffff"  # half emoji, and private icons
 )
+_ELEMENTS = (
+    "a|b|i|u|p|br|hr|em|div|span|img|font|strong|h[1-6]|ul|ol|li|table|tbody|t[rdh]|sub|sup"
+    "|section|article|blockquote|figure|video"
+)
+# Opening with one set of characters lets the engine skip to it.
+_MARKUP = re.compile(
+    rf"[<&{_INVISIBLE}](?:"
+    rf"(?<=<)/?(?ai:{_ELEMENTS})(?:\s[^<>]{{0,2000}})?/?>"
+    r"|(?<=&)(?:amp;)?#?[A-Za-z0-9]{2,8};"
+    rf"|(?<![<&])[{_INVISIBLE}]*)"
+)
+_HIDDEN = re.compile(f"[{_INVISIBLE}]")
 _ALT = re.compile(r"""alt=["']?(\[[^\]]{1,8}\])""")
 _BREAK = re.compile(r"</?(?:br|p|div|li|tr|td|h\d)\b", re.IGNORECASE)
+
+# Taiwan's and Hong Kong's forms that OpenCC's standard table leaves alone.
+_REGIONAL = "妳你 牠它 衞卫 敍叙 枱台 揹背 痺痹 簷檐 暱昵"
 
 _NAME = r"[\w·-]"
 _CHAIN = re.compile(rf"// ?@{_NAME}{{1,30}} ?:?")
@@ -30,14 +43,20 @@ _NOISE = re.compile(
     # Some crawlers delete spaces. A name is then known to end only where it is short, or where
     # it closes a text that has begun; otherwise its characters are kept as words.
     rf"|@(?:{_NAME}{{1,30}}(?::|(?=[ @]))|(?<=.@){_NAME}{{1,15}}$|{_NAME}{{1,8}}(?!{_NAME}))"
-    r"|https?://[!-'*-Z^-~]+"
+    r"|https?://(?:[!-'*-Z^-~]*[a-z0-9/=_-])?"
     r"|转发微博|快转微博"
-    r"|\.\.\. ?(?:展开)?全文c?|… ?(?:展开)?全文c?|展开全文c?|收起全文d?|展开c"
+    # The letter is an icon's stand-in, unless it begins a word: 展开CPI调查.
+    r"|\.\.\. ?(?:展开)?全文(?:c(?![a-z]))?|… ?(?:展开)?全文(?:c(?![a-z]))?"
+    r"|展开(?:全文)?c(?![a-z])|展开全文|收起全文(?:d(?![a-z]))?"
     r"|o网页链接|网页链接|查看图片|图片评论"
-    rf"|l{_NAME}{{1,30}}的(?:微博|秒拍)视频"
+    # Not from an l inside a word, nor across an l that begins one.
+    rf"|l(?!(?<=[a-z]l)[a-z])(?:(?!(?<![a-z])l){_NAME}){{1,30}}的(?:微博|秒拍)视频"
 )
 _TAG = re.compile(r"#([^#]{1,60})#")
 _OUTER_TAGS = re.compile(r"^(?: *#[^#]{1,60}#)+")
+_HASH = re.compile("#")
+# Taiwan writes 著 for 着 as well. These are the words in which it stays.
+_ZHE = re.compile("著(?<![显昭卓名原巨专编论土译拙遗所]著)(?!名(?![字牌单])|称|作|者|述)")
 _SPACES = re.compile("  +")
 
 
@@ -62,15 +81,17 @@ def normalise(raw: str) -> Normalised:
         history.insert(0, [(0, 0, 0, skipped)])
     text = body.rstrip()
     if "#" in text:
-        text = _apply(text, re.compile("#"), history)
+        text = _apply(text, _HASH, history)
     return Normalised(text, tags, quoted, history)
 
 
 def fold(text: str) -> str:
     """Simplified, half-width and lower-case, with each character keeping its position."""
-    codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
-    folded = _folding().take(codes).tobytes().decode("utf-32-le")
+    codes = np.frombuffer(codecs.utf_32_le_encode(text, "replace")[0], np.uint32)
+    folded = codecs.utf_32_le_decode(_folding().take(codes))[0]  # pyright: ignore[reportArgumentType]
     simplified = _converter().convert(folded)
+    if "著" in simplified:
+        simplified = _ZHE.sub("着", simplified)
     return simplified if len(simplified) == len(folded) else folded
 
 
@@ -89,7 +110,7 @@ def _apply(text: str, pattern: re.Pattern[str], history: list[Edits]) -> str:
 def _replacement(match: re.Match[str]) -> str:
     found = match[0]
     if found[0] == "&":
-        return html.unescape(html.unescape(found))  # some APIs escape twice
+        return _HIDDEN.sub("", html.unescape(html.unescape(found)))  # some APIs escape twice
     if found[0] == "<" and (alt := _ALT.search(found)):
         return alt[1]
     return " " if found[0] == " " or _BREAK.match(found) else ""
@@ -119,4 +140,6 @@ def _folding() -> np.ndarray:
             table[code] = ord(" ")
         elif len(char) == 1:
             table[code] = ord(char)
+    for variant, standard in _REGIONAL.split():
+        table[ord(variant)] = ord(standard)
     return table
