@@ -37,6 +37,18 @@ def wait_for(condition, what, patience_s=PATIENCE_S, meanwhile=lambda: None):
     return result
 
 
+def get(url):
+    """The status and the text. Status 0 is no answer."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(url, timeout=60) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError:
+        return 0, ""
+
+
 def all_counts(state):
     return {
         (by, size, count.window, count.key): count.count
@@ -132,17 +144,8 @@ class Cluster:
         return path.read_text() if path.exists() else ""
 
     def get(self, number, path):
-        """The status and text of one of a worker's pages. Status 0 is no answer."""
-        if not (urls := re.findall(r"/metrics: (http://\S+)", self.log(number))):
-            return 0, ""
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(urls[-1] + path, timeout=10) as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
-        except OSError:
-            return 0, ""
+        urls = re.findall(r"/metrics: (http://\S+)", self.log(number))
+        return get(urls[-1] + path) if urls else (0, "")
 
     def ready(self, number):
         assert self.workers[number].exitcode is None, self.log(number)

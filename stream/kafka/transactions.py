@@ -50,6 +50,7 @@ class Writer:
         self._producer = AIOKafkaProducer(
             transactional_id=f"{settings.name}/{source.topic}/{source.partition}",
             transaction_timeout_ms=TIMEOUT_S * 1000,
+            retry_backoff_ms=25,  # a transaction often has to wait for the last one to end
             **settings.connection(),
         )
 

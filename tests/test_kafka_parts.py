@@ -1,0 +1,206 @@
+"""The worker's parts one by one, and each private name of Faust and aiokafka that it leans on."""
+
+import asyncio
+import inspect
+import re
+import time
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from aiokafka import TopicPartition, errors
+from faust.stores.base import SerializedStore
+from fengxiang.stream import Message
+from fengxiang.stream.kafka import Worker, internals, monitor, publish, worker
+from fengxiang.stream.kafka.replica import TOMBSTONE_S, Origin, Replica
+from fengxiang.stream.kafka.span import Span
+from fengxiang.stream.kafka.threads import Threads
+from fengxiang.stream.kafka.transactions import Output, Writer
+from fengxiang.stream.state import RocksStore
+from fengxiang.stream.web import HttpSettings
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.kafka_cluster import PATIENCE_S, get, stored_messages, wait_for
+
+ORIGIN = Origin(1, "one")
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 3), st.integers(0, 9), st.integers(0, 9)), max_size=120),
+    st.integers(0, 120),
+)
+def test_a_new_owner_links_replies_as_the_old_one_would_have(stream, crash):
+    offsets = [sum(gap for gap, *_ in stream[: n + 1]) for n in range(len(stream))]
+
+    def link(threads, rows):
+        messages = [Message(f"#{n}", str(stream[n][1]), parent_id=str(stream[n][2])) for n in rows]
+        for row, message in zip(rows, messages, strict=True):
+            threads.link(message, offsets[row])
+        return [message.parent_text for message in messages]
+
+    old, new = Threads(partitions=12_500), Threads(partitions=12_500)  # a window of 8
+    before, after = range(len(stream))[:crash], range(len(stream))[crash:]
+    link(old, before)
+    link(new, [row for row in before if old.oldest is not None and offsets[row] >= old.oldest])
+    assert link(new, after) == link(old, after)
+
+
+def test_an_answered_post_outlives_the_window_but_not_for_ever():
+    threads = Threads(partitions=1000)  # a window of 100
+    threads.link(Message("热帖", "hot"), 0)
+    threads.link(Message("冷帖", "cold"), 1)
+    replies = {offset: Message("顶", parent_id="hot") for offset in range(50, 1200, 50)}
+    for offset, reply in replies.items():
+        threads.link(reply, offset)
+        if offset == 200:
+            threads.link(late := Message("顶", parent_id="cold"), 201)
+            assert late.parent_text is None
+    assert (replies[1000].parent_text, replies[1100].parent_text) == ("热帖", None)
+
+
+def changes(start, lag, *pairs, age_s=0):
+    stamp = (time.time() - age_s) * 1000
+    records = [
+        SimpleNamespace(offset=start + n, key=key, value=value, timestamp=stamp)
+        for n, (key, value) in enumerate(pairs)
+    ]
+    return Span(start, start + len(pairs) + 1, records, lag)
+
+
+def test_a_replica_shows_whole_change_sets_and_never_goes_back(tmp_path):
+    with closing(RocksStore(tmp_path)) as store:
+        replica = Replica(store, tmp_path, ORIGIN)
+        replica.follow(changes(0, 5, (b"a", b"1"), (b"b", b"1")))
+        assert dict(replica.rows()) == {}
+        replica.follow(changes(3, 0, (b"a", b"2"), (b"b", None)))
+        replica.follow(changes(0, 0, (b"a", b"1")))  # fetched twice
+        replica.write({b"a": b"stale"}, end=3)  # its own, finished after a freeze
+        reopened = Replica(store, tmp_path, ORIGIN)
+        assert (dict(reopened.rows()), reopened.next) == ({b"a": b"2"}, 6)
+
+
+def test_a_replica_that_may_have_missed_deletions_starts_afresh(tmp_path):
+    with closing(RocksStore(tmp_path)) as store:
+        Replica(store, tmp_path, ORIGIN).follow(changes(0, 0, (b"a", b"1"), age_s=TOMBSTONE_S))
+        reopened = Replica(store, tmp_path, ORIGIN)
+        assert (dict(reopened.rows()), reopened.next) == ({}, 0)
+
+
+def test_a_transaction_that_loses_a_batch_is_not_committed(cluster):
+    small, plain = f"{cluster.name}.small", f"{cluster.name}.plain"
+    cluster.create(small, 1, max_message_bytes=1000)
+    cluster.create(plain, 1)
+
+    async def attempt(*outputs):
+        writer = Writer(cluster.settings, TopicPartition("source", 0))
+        try:
+            await writer.fence()
+            await writer.commit(outputs)
+        finally:
+            await writer.close()
+
+    with pytest.raises(errors.MessageSizeTooLargeError):
+        asyncio.run(
+            attempt(Output(plain, 0, [(None, b"1")]), Output(small, 0, [(None, bytes(2000))]))
+        )
+    asyncio.run(attempt(Output(plain, 0, [(None, b"2")])))
+    wait_for(lambda: cluster.output("plain"), "the second transaction")
+    assert cluster.output("plain") == [2]
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [internals.App, internals.Consumer, internals.Thread, internals.Table, internals.Store],
+)
+def test_each_override_still_overrides(ours):
+    own = {"_in_thread", "_watchdog", "_refuse", "settle", "end_offset", "first_offset"}
+    theirs = SerializedStore if ours is internals.Store else ours.__base__
+    methods = {name for name, value in vars(ours).items() if inspect.isfunction(value)} - own
+    assert methods and all(hasattr(theirs, name) for name in methods)
+
+
+def test_private_names_are_used_in_one_module():
+    folder = Path(internals.__file__).parent
+    private = re.compile(r"(?<!\bself)(?<!super\(\))\._(?!_|replace\b)\w+")
+    assert [p.name for p in folder.glob("*.py") if private.search(p.read_text("utf-8"))] == [
+        "internals.py"
+    ]
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE_S):
+        while not await asyncio.to_thread(condition):
+            await asyncio.sleep(0.1)
+
+
+@asynccontextmanager
+async def embedded(cluster, monkeypatch):
+    """A worker in this process, and its Faust app."""
+    apps, build = [], worker.build_app
+    monkeypatch.setattr(worker, "build_app", lambda *a: apps.append(build(*a)) or apps[-1])
+    job = Worker(cluster.state(0), kafka=cluster.settings, http=HttpSettings(port=0))
+    running = asyncio.create_task(job.run())
+    try:
+        await until(lambda: job.url and get(f"{job.url}/readyz")[0] == 200)
+        yield job, apps[0]
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
+
+
+def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplog):
+    async def count(number):
+        message = Message("你好", str(number))
+        await asyncio.to_thread(publish, [[message]], cluster.microblog, cluster.settings, print)
+        await until(lambda: stored_messages(cluster.state(0)) == number)
+
+    async def scenario():
+        async with embedded(cluster, monkeypatch) as (job, app):
+            client = app.consumer._client
+            fetcher = client._fetcher
+            assert (fetcher._isolation_level, fetcher._fetch_max_wait_ms) == (1, 50)
+
+            await count(1)
+            table = app.tables["aggregates"]
+            assert table.changelog_topic_name == f"{cluster.name}.changelog"
+            assert b'"messages":1' in table[b"~meta"] and b"~meta" in list(table)
+            with pytest.raises(TypeError):
+                table.data[b"~meta"] = b""
+
+            # Faust would drop every span below this offset.
+            app.consumer._read_offset.update(dict.fromkeys(app.consumer.assignment(), 10**9))
+            await count(2)
+
+            # A span that is fetched and never arrives is fetched again.
+            fetch, calls, lost = internals._fetch, [], []
+
+            async def losing(*arguments):
+                calls.append(arguments)
+                spans, heard = await fetch(*arguments)
+                if not lost and any(
+                    s.records and tp.topic == cluster.microblog for tp, s in spans.items()
+                ):
+                    return lost.append(spans) or ({}, heard)
+                return spans, heard
+
+            monkeypatch.setattr(internals, "_fetch", losing)
+            await until(lambda: calls)
+            await count(3)
+            assert lost
+
+            # With no fetch to collect a coordinator's error, the watchdog does.
+            app.consumer.stop_flow()
+            await asyncio.sleep(1)
+            client._coordinator._pending_exception = errors.KafkaError("parked")
+            await until(lambda: "parked" in caplog.text)
+
+            assert (await asyncio.to_thread(get, f"{job.url}/healthz"))[0] == 200
+            monkeypatch.setattr(monitor, "STUCK_S", 1)
+            for page in ("healthz", "readyz"):
+                await until(lambda p=page: "has not moved" in get(f"{job.url}/{p}")[1])
+                assert (await asyncio.to_thread(get, f"{job.url}/{page}"))[0] == 503
+
+    asyncio.run(scenario())
+    assert len(cluster.output("analyses", "read_uncommitted")) == 3
