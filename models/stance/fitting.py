@@ -1,0 +1,61 @@
+"""Fitting the linear branch, and the rule that turns probabilities into a label."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.linear_model import Ridge
+
+from .linear import BUCKETS, QUOTE_SYMBOLS, Linear, count, opening
+from .settings import LABELS
+from .wording import Wording
+
+TOPIC_ROWS = 50  # a quote with so many responses gets weights of its own
+LOGIT = 4.0  # the target of a row's own class, which puts the outputs on the scale of logits
+
+
+def widen(start: Linear, responses: Sequence[Wording], quotes: Sequence[Wording]) -> Linear:
+    """`start`, with the n-grams and the recurring quotes of these rows added to what it knows."""
+    answers = Counter(quote.digest for quote in quotes)
+    topics = [digest for digest, rows in answers.items() if rows >= TOPIC_ROWS]
+    texts = {opening(response) + " " + response.symbols for response in responses}
+    texts |= {quote.symbols[:QUOTE_SYMBOLS] for quote in quotes}
+    counts = np.bincount(count(sorted(texts)).columns, minlength=BUCKETS)
+    frequencies = (start.frequencies + counts).clip(max=65_535).astype(np.uint16)
+    topics = np.union1d(start.topics, np.array(topics, np.int64))
+    return Linear(start.texts + len(texts), frequencies, topics, start.weights)
+
+
+def ridge(features: csr_array, truth: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Least squares on what the weights `start` get wrong, so the result stays near them."""
+    used = np.bincount(features.indices, minlength=BUCKETS) > 0
+    residuals = LOGIT * (np.eye(len(LABELS), dtype=np.float32)[truth] - 1 / 3) - features @ start
+    model = Ridge(1.3, fit_intercept=False, solver="sparse_cg", tol=0.02)
+    weights = start.copy()
+    weights[used] += model.fit(features[:, np.flatnonzero(used)], residuals).coef_.T
+    return weights
+
+
+def class_weights(probabilities: np.ndarray, labels: list[str], kinds: np.ndarray) -> list[float]:
+    """What each class's probability should count for, so that a rare class is still chosen.
+
+    They maximise the F1 that calibrated probabilities lead one to expect, which is far steadier
+    than the F1 observed on a few held-out rows. The two sides count for more than neutral does,
+    and each kind of quote counts alike.
+    """
+    importance = [0.5 if label == "neutral" else 1 for label in labels]
+    groups = [probabilities[kinds == kind] for kind in np.unique(kinds)]
+
+    def expected_f1(weights: np.ndarray) -> float:
+        total = -0.01 * np.square(np.log(weights)).sum()  # of rules as good, the plainest
+        for group in groups:
+            chosen = np.eye(len(labels))[(group * weights).argmax(1)]
+            f1 = 2 * (chosen * group).sum(0) / (chosen + group).sum(0)
+            total += f1 @ importance * (len(group) / len(probabilities)) ** 0.25
+        return total
+
+    steps = 2 ** np.linspace(-3, 3, 25)
+    candidates = np.array([(*others, 1) for others in product(steps, repeat=len(labels) - 1)])
+    return max(candidates, key=expected_f1).round(3).tolist()

@@ -1,0 +1,122 @@
+"""Serving stance."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import load_arrays, load_json
+from ..results import Stance
+from ..runtime import Session, by_length, softmax
+from ..serving import Classifier
+from ..text import Doc, Vocabulary
+from .knowledge import Index
+from .linear import Linear
+from .settings import LABELS, Summary
+from .wording import Wording, cues
+
+CACHED_QUOTES = 1024
+
+
+class Quote(NamedTuple):
+    """All that follows from a quote alone. Arrays have one width, whatever the quote."""
+
+    wording: Wording
+    knowledge: list[str]
+    inputs: dict[str, np.ndarray]
+
+
+def load_vectors(folder: Path) -> np.ndarray:
+    arrays = load_arrays(folder / "vectors.npz")
+    return arrays["codes"] * arrays["scales"]
+
+
+class Model(Classifier):
+    def __init__(self, folder: Path) -> None:
+        summary = load_json(folder / "stance.json", Summary)
+        super().__init__(folder, summary.labels)
+        self.settings, self.blend = summary.settings, summary.blend
+        self.vocabulary = Vocabulary.load(folder / "words.json")
+        self.words = self.vocabulary.ids
+        self.vectors = load_vectors(folder)
+        self.index = Index.open(folder)
+        self.linear = Linear.load(folder) if self.settings.ngrams else None
+        names = ("quote", "judge", "memory") if self.index else ("quote", "judge")
+        self.sessions = {name: Session(folder, name) for name in names}
+        self._quotes: OrderedDict[str, Quote] = OrderedDict()
+        self._lock = Lock()
+
+    def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
+        quotes = self._recall(context[0])
+        wordings = list(map(Wording.of, docs)), [quote.wording for quote in quotes]
+        logits = self.blend.branches[0] * self._judge(docs, quotes, cues(*wordings))
+        if self.linear:
+            logits += self.blend.branches[1] * self.linear.logits(*wordings)
+        return softmax(logits[:, list(map(LABELS.index, self.labels))])
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return (probabilities * [self.blend.classes[label] for label in self.labels]).argmax(1)
+
+    def verdicts(
+        self, labels: list[str], scores: list[float], docs: Sequence[Doc], *context: Any
+    ) -> list[Stance]:
+        if not self.index:
+            return list(map(Stance, labels, scores))
+        return [
+            Stance(label, score, knowledge=list(quote.knowledge))
+            for label, score, quote in zip(labels, scores, self._recall(context[0]), strict=True)
+        ]
+
+    def _judge(self, docs: Sequence[Doc], quotes: list[Quote], cues: np.ndarray) -> np.ndarray:
+        responses = self.vocabulary.spell([doc.words for doc in docs], self.settings.tokens)
+        logits = np.empty((len(docs), len(LABELS)), np.float32)
+        for rows, width in by_length(responses.lengths):
+            ids = responses.padded(rows, width)
+            own = [quotes[row].inputs for row in rows.tolist()]
+            inputs = {name: np.array([arrays[name] for arrays in own]) for name in own[0]}
+            inputs.update(ids=ids, vectors=self.vectors.take(ids, 0), cues=cues[rows])
+            logits[rows] = self.sessions["judge"].run(**inputs)[0]
+        return logits
+
+    def _recall(self, docs: Sequence[Doc]) -> list[Quote]:
+        """Each different quote is read once, and kept for as long as it is among the latest used."""
+        different = {doc.text: doc for doc in docs}
+        with self._lock:
+            known = {text: self._quotes.pop(text) for text in different if text in self._quotes}
+            self._quotes.update(known)
+        if new := [doc for text, doc in different.items() if text not in known]:
+            known.update(zip((doc.text for doc in new), self._read_quotes(new), strict=True))
+            with self._lock:
+                self._quotes.update(known)
+                while len(self._quotes) > CACHED_QUOTES:
+                    self._quotes.popitem(last=False)
+        return [known[doc.text] for doc in docs]
+
+    def _read_quotes(self, docs: list[Doc]) -> list[Quote]:
+        quotes = []
+        for doc, (ids, states) in zip(docs, self._read("quote", docs), strict=True):
+            quote = Quote(Wording.of(doc), [], {"quote_ids": ids, "quote": states})
+            if self.index:
+                quote.knowledge.extend(self.index.retrieve(doc, self.settings.sentences))
+                blanks = [""] * (self.settings.sentences - len(quote.knowledge))
+                read = self._read("memory", list(map(Doc, quote.knowledge + blanks)))
+                ids, states = map(np.concatenate, zip(*read, strict=True))
+                quote.inputs.update(memory_ids=ids, memory=states)
+            quotes.append(quote)
+        return quotes
+
+    def _read(self, reader: str, docs: list[Doc]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each text's word ids and hidden states, padded to `quote_tokens`."""
+        limit = self.settings.quote_tokens
+        texts = self.vocabulary.spell([doc.words for doc in docs], limit)
+        ids = texts.padded(np.arange(len(docs)), limit)
+        states = [np.zeros((limit, 2 * self.settings.hidden), np.float32) for _ in docs]
+        for rows, width in by_length(texts.lengths):
+            short = ids[rows, :width]
+            read = self.sessions[reader].run(ids=short, vectors=self.vectors.take(short, 0))[0]
+            for row, found in zip(rows.tolist(), read, strict=True):
+                states[row][:width] = found
+        return list(zip(ids, states, strict=True))

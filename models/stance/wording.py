@@ -1,0 +1,74 @@
+"""How a response's wording relates to its quote's."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+
+from ..text import Doc
+from ..text.normalise import EMOTICON
+
+CUES = 14
+LONGEST = 400  # characters that are read of either text
+PHRASE = 8  # a quote of so few different symbols names a subject; a longer one says something
+
+_WORD = re.compile(rf"{EMOTICON.pattern}|[a-z]{{2,}}(?:['’][a-z]+)?")
+_ENGLISH_NEGATION = re.compile(r"not?|never|none|nothing|cannot|\w+n['’]t")
+_NEGATED = re.compile("[不没无未非别¬](?=(.{0,2}))")
+
+
+class Wording(NamedTuple):
+    """A text in symbols: each Chinese character, English word or emoticon is one code point."""
+
+    symbols: str
+    present: frozenset[str]
+    negated: frozenset[str]  # the symbols just after a negation
+    negations: int
+
+    @classmethod
+    def of(cls, doc: Doc) -> Self:
+        symbols = _WORD.sub(lambda word: _symbol(word[0]), doc.text[:LONGEST]).replace(" ", "")
+        negated = _NEGATED.findall(symbols)
+        return cls(symbols, frozenset(symbols), frozenset("".join(negated)), len(negated))
+
+    @property
+    def is_phrase(self) -> bool:
+        return len(self.present) <= PHRASE
+
+    @property
+    def digest(self) -> int:
+        return crc32(self.symbols.encode())
+
+
+@lru_cache(maxsize=1 << 15)
+def _symbol(word: str) -> str:
+    negation = "¬" if _ENGLISH_NEGATION.fullmatch(word) else ""
+    return negation + chr(0x30000 + crc32(word.encode()) % 0xE0000)
+
+
+def cues(responses: Sequence[Wording], quotes: Sequence[Wording]) -> np.ndarray:
+    """How much of each text the other repeats, and what is negated on one side only."""
+    counts = []
+    for response, quote in zip(responses, quotes, strict=True):
+        shared = response.present & quote.present
+        counts.append(
+            (
+                len(shared),
+                len(response.present),
+                len(quote.present),
+                len(quote.present) - len(shared),
+                len(response.symbols),
+                response.negations,
+                quote.negations,
+                len(shared & (response.negated - quote.negated)),
+                len(shared & (quote.negated - response.negated)),
+                len(response.negated & quote.negated),
+                response.symbols.count("?"),
+            )
+        )
+    table = np.array(counts, np.float32)
+    coverage = table[:, :1] / np.maximum(table[:, 1:3], 1)
+    return np.hstack([np.log1p(table) / 2, 2 * coverage, table[:, 2:3] <= PHRASE])
