@@ -1,7 +1,9 @@
 """`fengxiang analyze`."""
 
+import os
 import sys
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
@@ -20,6 +22,14 @@ class Format(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
     xlsx = "xlsx"
+
+
+@contextmanager
+def _until_nobody_listens() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # as after `| head`; the flush at exit would raise it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @app.command()
@@ -53,7 +63,7 @@ def analyze(
         on_bad=inputs.on_bad,
         then=encode[format],
     )
-    with closing(batches):
+    with closing(batches), _until_nobody_listens():
         # An input that cannot be read must not cost the output file its old contents.
         results = chain([next(batches, encode[format]([]))], batches)
         with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:

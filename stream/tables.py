@@ -5,6 +5,8 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import msgspec
@@ -70,29 +72,37 @@ def write_xlsx(file: BinaryIO, header: Row, rows: Iterable[Row]) -> None:
     from xlsxwriter import Workbook
 
     options = {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
-    with Workbook(file, options) as book:
-        time_format = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    # XlsxWriter hides a full disk or a closed pipe in an error of its own, so it gets no `file`.
+    with TemporaryFile() as whole:
+        with Workbook(whole, options) as book:
+            _fill(book, header, rows)
+        whole.seek(0)
+        copyfileobj(whole, file)
 
-        def add_sheet() -> Any:
-            sheet = book.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            sheet.set_column(0, len(header) - 1, 19)  # narrower, and a time shows as ####
-            for column, name in enumerate(header):
-                sheet.write_string(0, column, name)
-            return sheet
 
-        sheet, number = add_sheet(), 0
-        for row in rows:
-            if number == SHEET_ROWS:
-                sheet, number = add_sheet(), 0
-            number += 1
-            for column, cell in enumerate(row):
-                if isinstance(cell, datetime):
-                    sheet.write_datetime(number, column, _local(cell), time_format)
-                elif isinstance(cell, int | float):
-                    sheet.write_number(number, column, cell)
-                elif cell:
-                    sheet.write_string(number, column, _not_markup(str(cell)))
+def _fill(book: Any, header: Row, rows: Iterable[Row]) -> None:
+    time_format = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+
+    def add_sheet() -> Any:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(header) - 1, 19)  # narrower, and a time shows as ####
+        for column, name in enumerate(header):
+            sheet.write_string(0, column, name)
+        return sheet
+
+    sheet, number = add_sheet(), 0
+    for row in rows:
+        if number == SHEET_ROWS:
+            sheet, number = add_sheet(), 0
+        number += 1
+        for column, cell in enumerate(row):
+            if isinstance(cell, datetime):
+                sheet.write_datetime(number, column, _local(cell), time_format)
+            elif isinstance(cell, int | float):
+                sheet.write_number(number, column, cell)
+            elif cell:
+                sheet.write_string(number, column, _not_markup(str(cell)))
 
 
 def _not_markup(text: str) -> str:

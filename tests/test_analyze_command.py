@@ -106,7 +106,7 @@ def test_a_line_on_a_pipe_is_answered_at_once_and_a_closed_pipe_ends_quietly():
             assert json.loads(process.stdout.readline())["text"] == text
         process.stdout.close()
         process.stdin.write("还有一条\n".encode())
-        process.wait(60)
+        assert process.wait(60) == 0
         assert process.stderr.read() == b""
 
 
