@@ -46,7 +46,7 @@ _NOISE = re.compile(
     r"|https?://(?:[!-'*-Z^-~]*[a-z0-9/=_-])?"
     r"|转发微博|快转微博"
     # The letter is an icon's stand-in, unless it begins a word: 展开CPI调查.
-    r"|\.\.\. ?(?:展开)?全文(?:c(?![a-z]))?|… ?(?:展开)?全文(?:c(?![a-z]))?"
+    r"|\.\.\. ?(?:展开)?全文(?:c(?![a-z]))?|…(?:展开| )?全文(?:c(?![a-z]))?"
     r"|展开(?:全文)?c(?![a-z])|展开全文|收起全文(?:d(?![a-z]))?"
     r"|o网页链接|网页链接|查看图片|图片评论"
     # Not from an l inside a word, nor across an l that begins one.
