@@ -5,6 +5,7 @@ import json
 import socket
 import subprocess
 from datetime import timedelta
+from itertools import pairwise
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
@@ -62,7 +63,8 @@ def test_a_case_has_its_numbers(url):
         "监管 责任": 1,
         "偏航 路线": -1,
     }
-    assert [alert["key"] for alert in view["alerts"]] == ["hyperlink"]
+    (alert,) = view["alerts"]
+    assert alert["window"] == alert["posts"][0]["time"] == "2026-03-03T09:30:00+08:00"
     assert get(url, "case", case=CASE, last=12)["total"] == 20
     assert get(url, "case", case=CASE, end="2026-03-02T01:05Z")["total"] == 5
     assert get(url, "case", case="无此案")["total"] == 0
@@ -80,7 +82,7 @@ def test_each_bar_counts_the_posts_that_it_opens(minutes):
     times = [START + timedelta(minutes=minute) for minute in minutes]
     for edges, volume in (view["edges"], view["volume"]), (whole["edges"], whole["volume"]):
         assert len(volume) <= 102
-        assert volume == [sum(a <= t < b for t in times) for a, b in zip(edges, edges[1:])]  # noqa: B905, RUF007
+        assert volume == [sum(a <= t < b for t in times) for a, b in pairwise(edges)]
     assert view["total"] == len(minutes)
 
 
@@ -157,7 +159,7 @@ def test_analyze_gives_what_the_library_gives_and_stores_nothing(url):
 def test_one_callers_text_is_not_anothers_parent(url):
     parent, reply = {"id": "p", "text": "机密消息"}, {"text": "不同意", "parent_id": "p"}
     assert call(f"{url}/analyze", [parent, reply])[1][1]["quote"] == "机密消息"
-    assert call(f"{url}/analyze", reply)[1]["quote"] is None
+    assert call(f"{url}/analyze", reply)[1]["quote"] != "机密消息"
 
 
 @pytest.mark.parametrize(

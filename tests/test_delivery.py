@@ -4,6 +4,7 @@ import hmac
 import json
 import re
 import sqlite3
+import subprocess
 import threading
 import time
 from contextlib import closing
@@ -19,6 +20,8 @@ from fengxiang.stream.delivery.outbox import Outbox
 from fengxiang.stream.records import BEIJING, Analysis
 from hypothesis import given
 from hypothesis import strategies as st
+
+from tests.newsroom import COMMAND
 
 NOON = datetime(2026, 5, 1, 12, tzinfo=BEIJING)
 OK = 200, {"errcode": 0, "code": 0}
@@ -129,6 +132,23 @@ def test_feishu_signature_is_the_published_example():
     body = json.loads(services.feishu(endpoint, services.Letter([alert()]), 100).data)
     assert body["sign"] == "jquNHnVOwmDRfw+vqTIrY5dooJAgi5EcRtLsQE4wfXg="
     assert (body["timestamp"], body["msg_type"]) == ("100", "text")
+
+
+def test_replay_delivers_each_alert_once(server, tmp_path):
+    (config := tmp_path / "settings.toml").write_text(
+        '[alerts]\nwatch = ["关税"]\n'
+        f'[[delivery.endpoints]]\nname = "a"\nkind = "wecom"\nurl = "{server.url}"',
+        encoding="utf-8",
+    )
+    (file := tmp_path / "posts.csv").write_text(
+        "time,text\n2026-05-01 12:01,关税又涨了\n", encoding="utf-8"
+    )
+    for _ in range(2):
+        command = [*COMMAND, "replay", file, "--state", tmp_path / "state", "--config", config]
+        subprocess.run(command, check=True)
+    (request,) = server.tried
+    assert "2026-05-01 12:00" in (text := request.body["markdown"]["content"])
+    assert "“关税又涨了”" in text
 
 
 def test_routing_by_rule_and_case(server, tmp_path, monkeypatch):

@@ -100,7 +100,7 @@ class Api:
         return [
             msgspec.structs.asdict(post)
             | {"corrections": corrected.get((post.id, post.text, post.case), {})}
-            for post in views.in_zone(state, posts)
+            for post in posts
         ]
 
     def alerts(self, query: Listing) -> object:

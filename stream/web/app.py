@@ -49,7 +49,7 @@ async def listening(app: web.Application, settings: HttpSettings) -> AsyncIterat
         try:
             await web.TCPSite(runner, settings.host, settings.port).start()
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise FengxiangError(
                 f"Cannot listen on {settings.host}:{settings.port}: {cause}. "
                 "Give another --port, or 0 for any free one."

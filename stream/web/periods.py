@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Annotated, NamedTuple, Self
 
 from msgspec import Meta, Struct
@@ -51,7 +52,7 @@ class Bars(NamedTuple):
     @classmethod
     def over(cls, state: State, start: datetime, end: datetime) -> Self:
         least_s = (end - start).total_seconds() / MOST_BARS
-        for finer, coarser in ("1m", "1h"), ("1h", "1d"):
+        for finer, coarser in pairwise(SECONDS):
             if (kept := state.kept_from(finer)) and start < kept:
                 least_s = max(least_s, SECONDS[coarser])
         step_s = next((s for s in STEPS_S if s >= least_s), math.ceil(least_s / DAY) * DAY)

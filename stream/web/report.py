@@ -10,7 +10,7 @@ import msgspec
 from ...models.errors import FengxiangError
 from ..state import State
 from .periods import Scope
-from .views import STANCES, case_view, in_zone
+from .views import STANCES, case_view
 
 STATIC = Path(__file__).with_name("static")
 POSTS = 20  # behind each number
@@ -36,10 +36,7 @@ def report(state: State, scope: Scope, lang: str = "zh") -> str:
         *(("target_stance", f"{row['key']}|{s}") for row in view["targets"] for s in STANCES),
     ]
     period = view["start"], view["end"]
-    posts = {
-        f"{by}/{key}": in_zone(state, state.posts(by, key, *period, scope.case, POSTS))
-        for by, key in numbers
-    }
+    posts = {f"{by}/{key}": state.posts(by, key, *period, scope.case, POSTS) for by, key in numbers}
     data = msgspec.json.encode({"view": view, "posts": posts, "lang": lang}).decode()
     data = data.replace("<", "\\u003c")  # so that no post can end the element
     return _inlined_page().replace(

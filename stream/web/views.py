@@ -11,7 +11,6 @@ import msgspec
 from ..alerts import Alert
 from ..indicator_base import Base
 from ..indicators import Period, indicators
-from ..records import Analysis
 from ..state import State
 from .periods import Bars, Scope
 
@@ -70,14 +69,14 @@ def case_view(state: State, scope: Scope) -> Json:
         ],
         "categories": _ranked(totals("category"), WORDS),
         "words": _ranked(state.top_words(start, end, case, limit=WORDS), WORDS),
-        **_timeline(state, case_alerts(state, start, end, case)),
+        **_timeline(case_alerts(state, start, end, case)),
     }
 
 
 def finance_view(state: State, scope: Scope, period: Period | None, base: Base | None) -> Json:
     start, end = whole_days(*scope.extent(state))
     days = (end - start).days
-    period = period or ("day" if days <= 180 else "week" if days <= 1000 else "month")
+    period = period or ("day" if days <= 45 else "week" if days <= 730 else "month")
     points = indicators(state, period, start=start, end=end, base=base, explained=EXPLAINED[period])
     domains = defaultdict(list)
     for point in points:
@@ -99,7 +98,7 @@ def finance_view(state: State, scope: Scope, period: Period | None, base: Base |
             for domain, own in domains.items()
         ],
         "factors": _ranked(state.totals("factor", start, end), 2 * WORDS),
-        **_timeline(state, [alert for alert in state.alerts(start, end) if _is_financial(alert)]),
+        **_timeline([alert for alert in state.alerts(start, end) if _is_financial(alert)]),
     }
 
 
@@ -135,17 +134,9 @@ def share_change(series: list[int], volume: list[int]) -> float | None:
     return round(sum(series[cut:]) / (total - earlier) - sum(series[:cut]) / earlier, 4)
 
 
-def in_zone(state: State, posts: Iterable[Analysis]) -> list[Analysis]:
-    zone = state.zone
-    return [msgspec.structs.replace(p, time=p.time and p.time.astimezone(zone)) for p in posts]
-
-
-def _timeline(state: State, alerts: list[Alert]) -> Json:
+def _timeline(alerts: list[Alert]) -> Json:
     newest = sorted(alerts, key=lambda alert: alert.window, reverse=True)[:ALERTS]
-    return {
-        "alert_count": len(alerts),
-        "alerts": [msgspec.structs.replace(a, posts=in_zone(state, a.posts)) for a in newest],
-    }
+    return {"alert_count": len(alerts), "alerts": newest}
 
 
 def _is_financial(alert: Alert) -> bool:

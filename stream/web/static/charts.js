@@ -34,7 +34,7 @@ function chart({ type = "bar", times, daily, datasets, open, name, y = {}, x = {
     datasets: { bar: { categoryPercentage: 1, barPercentage: 0.84, maxBarThickness: 48 } },
     scales: {
       x: { stacked, grid: { display: false }, ticks: { callback: tick, maxRotation: 0, autoSkipPadding: 28 }, ...x },
-      y: { stacked, border: { display: false }, ...y, ticks: { maxTicksLimit: 5, precision: 0, ...y.ticks } },
+      y: { stacked, border: { display: false }, afterFit: (scale) => (scale.width = Math.max(scale.width, 36)), ...y, ticks: { maxTicksLimit: 5, precision: 0, ...y.ticks } },
     },
     plugins: {
       marks: { at: marks },

@@ -12,7 +12,7 @@ function financeView(view) {
   const lead = latest >= 0 && t("economyLead", edges[latest].slice(0, 10), label(top.key), Math.round(top.points[latest].attention));
   const datasets = view.domains.map(({ key, points }) => ({
     key, label: label(key), data: points.map(({ attention }) => attention && Math.round(attention)),
-    borderColor: domainColour(key), backgroundColor: domainColour(key), borderWidth: 2, pointRadius: 2, cubicInterpolationMode: "monotone",
+    borderColor: domainColour(key), backgroundColor: domainColour(key), borderWidth: 2, pointRadius: 2,
   }));
   const tools = [
     legend(view.domains.map(({ key }) => [label(key), domainColour(key), () => open("domain", key)])),
@@ -40,15 +40,22 @@ function domainCard({ key, points, words }, latest, axis, open) {
   const now = points[latest];
   const data = points.map((point) => point.direction);
   const backgroundColor = data.map((value) => (value > 0 ? "#ff6b4a" : "#3fd0b0")); // red is up in Chinese markets
+  const small = {
+    ...axis, x: { display: false },
+    open: (_, index) => open("domain", key, index), footer: (index) => points[index].drivers.join(" "),
+  };
   return h("section.panel.domain", { style: { "--colour": domainColour(key) } },
     h("button.reading", { onclick: () => open("domain", key, latest) },
       h("h2", label(key)), h("b", now?.attention == null ? "–" : number(Math.round(now.attention))),
       h("span.note", now?.period, now?.provisional && ` · ${t("provisional")}`)),
+    chart({
+      ...small, name: label(key), y: { ticks: { maxTicksLimit: 3 } },
+      datasets: [{ label: label(key), data: points.map((point) => point.attention), backgroundColor: domainColour(key) }],
+    }),
     h("p.note", t("direction")),
     chart({
-      ...axis, name: t("direction"), datasets: [{ label: t("direction"), data, backgroundColor }],
-      open: (_, index) => open("domain", key, index), footer: (index) => points[index].drivers.join(" "),
-      x: { display: false }, y: { min: -1, max: 1, ticks: { maxTicksLimit: 3 } },
+      ...small, name: t("direction"), y: { min: -1, max: 1, ticks: { maxTicksLimit: 3 } },
+      datasets: [{ label: t("direction"), data, backgroundColor }],
     }),
     h("p.note", t("drivers")),
     h(".chips", words.map((word) => h("button.chip", { onclick: () => open("factor", word) }, word))));

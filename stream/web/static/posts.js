@@ -43,7 +43,7 @@ const mayAddDomain = (post, field) => !REPORT && field === "domain" && post.kind
 // Spans count code points, as Python does; a JavaScript string counts an emoji twice.
 function marked(post, { by, key }) {
   const characters = Array.from(post.text);
-  const spans = [...post.factors];
+  const spans = post.factors.filter(({ word, domain }) => (by === "factor" ? word === key : by !== "domain" || domain === key));
   let words = [];
   if (by?.startsWith("topic")) words = post.topic?.words ?? [];
   else if (["word", "new_word", "watch"].includes(by)) words = [key];
