@@ -26,7 +26,7 @@ STREAMS = {
     "huolala": "microblog",
     "incidents": "microblog",
 }
-SIZES = (10, 15, 20, 30, 40)  # posts added within half an hour
+SIZES = (6, 8, 10, 20, 40)  # posts added within half an hour
 BURSTS = 150  # of each size, at most
 DEADLINE = 3600  # an alert any later is a miss
 WIRE_BUDGET = 2  # alerts a day
@@ -55,7 +55,7 @@ def our_alerts(analyses, settings=None):
 
 def plan(analyses, untouched, rng):
     """(series, start) at any hour of a day on which its case or wire is active, past its first
-    two days. Bursts are six hours apart, and clear of alerts that the series has anyway."""
+    two days. Bursts are six hours apart, a day in one series, and clear of its own alerts."""
     posts, days = defaultdict(list), defaultdict(Counter)
     for analysis in analyses:
         days[analysis.case][analysis.time.replace(hour=0, minute=0, second=0)] += 1
@@ -69,7 +69,9 @@ def plan(analyses, untouched, rng):
         name = rng.choice(common)
         start = rng.choice(active[name[1]]) + timedelta(seconds=rng.randrange(84_000))
         apart = all(
-            other[1] != name[1] or abs(start - time) > QUIET * 1.2 for other, time in bursts
+            abs(start - time) > (4 * QUIET if other == name else QUIET)
+            for other, time in bursts
+            if other[1] == name[1]
         )
         clear = not any(n == name and a - QUIET < start < b + QUIET for n, a, b in taken)
         if apart and clear and len(bursts) < BURSTS:

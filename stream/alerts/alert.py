@@ -31,6 +31,7 @@ class Alert(Struct):
     until: datetime  # the end of the last window in which the rule held
     strength: float = 1.0  # 1 at the rule's threshold
     peak: float = 1.0  # the highest strength so far
+    related: list[str] = []  # other words of the same posts, which got no alert of their own
 
 
 _SUBJECTS = {

@@ -16,14 +16,16 @@ from .history import (
     window,
     window_sums,
 )
+from .overlap import nested
 from .settings import AlertSettings
 
-DIMENSIONS = ("case", "target", "topic", "domain", "factor")
-LENGTHS = np.array([1, 2, 3, 6, 12])  # ticks
-WARM_UP_HOURS, WARM_UP_MESSAGES = 6, 100
+# The days in each dimension's baseline. A case rises and fades within days; wires are steady.
+MEMORY = {"case": 1, "target": 1, "topic": 1, "domain": BASELINE_DAYS, "factor": BASELINE_DAYS}
+LENGTHS = np.array([3, 6])  # ticks
+WARM_UP_HOURS, WARM_UP_MESSAGES = 6, 30
 BASELINE_HOURS = BASELINE_DAYS * 24 - 1  # it ends before the longest window can begin
 MIN_RATIO = 3
-FLOOR = 0.5  # added to what is expected: a series seldom seen is not known to be that rare
+FLOOR = 0.2  # added to what is expected: a series seldom seen is not known to be that rare
 WOBBLE = 0.1  # the squared relative error of any baseline, which matters at large counts
 _ROWS_AT_ONCE = 64
 
@@ -37,41 +39,56 @@ def surprise(count: np.ndarray, expected: np.ndarray, dispersion: np.ndarray) ->
     return score * (count >= MIN_RATIO * expected)
 
 
-def baseline(counts: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]:
-    """From each row of hours: the rate per other message, the dispersion, and the background.
+def baseline(counts: np.ndarray, others: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each row of hours, from the last `days` of them that had messages: the rate per other
+    message, the dispersion, and the background. An hour with no messages is a gap in the feed.
 
     The background is a steady volume added to the others, so that a series which is most of its
-    feed is compared with its own past. Hours with no messages at all are gaps, and do not count.
+    feed is compared with its own past.
     """
     active = counts + others > 0
-    hours = active.sum(axis=1, keepdims=True)
-    background = np.maximum(counts.sum(axis=1, keepdims=True) / hours / 4, 1)
-    volume = others + background * active
-    kept = counts
-    for _ in range(3):  # earlier bursts are cut down to size, so that they do not hide the next
-        mean = volume * kept.sum(axis=1, keepdims=True) / volume.sum(axis=1, keepdims=True)
-        kept = np.minimum(counts, 2 * mean + 3 * np.sqrt(mean) + 2)
-    rate = kept.sum(axis=1) / volume.sum(axis=1)
-    mean = volume * rate[:, None]
-    excess = ((kept - mean) ** 2 - WOBBLE * mean**2).sum(axis=1)
+    used = active & (active[:, ::-1].cumsum(axis=1)[:, ::-1] <= 24 * days[:, None])
+    background = np.maximum((counts * used).sum(axis=1) / used.sum(axis=1) / 4, 1)
+    everything = others + background[:, None] * active
+
+    # Earlier bursts are left out, so that they do not hide the next. Roots give a low first guess.
+    volume = everything * used
+    rate = (np.sqrt(counts * volume).sum(axis=1) / volume.sum(axis=1)) ** 2
+    for _ in range(2):
+        mean = everything * rate[:, None]
+        calm = used & (counts <= 2 * mean + 3 * np.sqrt(mean) + 2)
+        rate = (counts * calm).sum(axis=1) / np.maximum((everything * calm).sum(axis=1), 1)
+    mean = everything * calm * rate[:, None]
+    excess = ((counts * calm - mean) ** 2 - WOBBLE * mean**2).sum(axis=1)
     dispersion = np.maximum((excess + 5) / (mean.sum(axis=1) + 5), 1)
-    # What comes every day at this hour, such as a market's close, is no news.
-    daily = (slice(None), slice(-23, None, -24))
-    habit = (counts[daily].sum(axis=1) - counts[daily].max(axis=1)) / (
-        volume[daily].sum(axis=1) + 1
-    )
-    return np.maximum(rate, habit), dispersion, background[:, 0]
+
+    # What comes every day at this hour, such as a market's close, is no news; one day is no habit.
+    recent = np.arange(BASELINE_DAYS) <= days[:, None]
+    daily, daily_volume = counts[:, -23::-24] * recent, everything[:, -23::-24] * recent
+    habit = (daily.sum(axis=1) - daily.max(axis=1)) / (daily_volume.sum(axis=1) + 1)
+    return np.maximum(rate, habit), dispersion, background
 
 
-def bursts(history: History, settings: AlertSettings) -> Iterator[Finding]:
-    busy = history.busy(DIMENSIONS, settings.min_count, hours=1)
-    for start in range(0, len(busy), _ROWS_AT_ONCE):
-        yield from _bursts(history, busy[start : start + _ROWS_AT_ONCE], settings)
+def bursts(history: History, settings: AlertSettings) -> list[Finding]:
+    busy = history.busy(MEMORY, settings.min_count, hours=1)
+    findings = [
+        finding
+        for start in range(0, len(busy), _ROWS_AT_ONCE)
+        for finding in _bursts(history, busy[start : start + _ROWS_AT_ONCE], settings)
+    ]
+    # A message has one label of each other dimension, but many factor words.
+    words = [finding for finding in findings if finding.name[0] == "factor"]
+    if len(names := list({finding.name for finding in words})) > 1:
+        peers = _Peers(history, names)
+        ticks = history.ticks([history.find(*name) for name in names])
+        volume = peers.volume(history.ticks(peers.series))
+        words = nested(history, words, names, ticks, volume)
+    return words + [finding for finding in findings if finding.name[0] != "factor"]
 
 
 def _bursts(history: History, series: list[int], settings: AlertSettings) -> Iterator[Finding]:
     own = history.ticks(series)
-    hot = (window_sums(own, TICKS_AN_HOUR) >= settings.min_count) & (own[:, LOOKBACK_TICKS:] > 0)
+    hot = (window_sums(own, LENGTHS.max()) >= settings.min_count) & (own[:, LOOKBACK_TICKS:] > 0)
     row, tick = hot.nonzero()
     if not len(row):
         return
@@ -93,7 +110,8 @@ def _bursts(history: History, series: list[int], settings: AlertSettings) -> Ite
     row, tick, pair = row[warm[pair]], tick[warm[pair]], (warm.cumsum() - 1)[pair[warm[pair]]]
     if not len(row):
         return
-    rate, dispersion, background = (part[pair] for part in baseline(counts[warm], others[warm]))
+    days = np.array([MEMORY[by] for by, _, _ in names])[pairs[warm] >> 16]
+    rate, dispersion, background = (x[pair] for x in baseline(counts[warm], others[warm], days))
 
     lengths = LENGTHS[:, None]
     count = _sums(own, row, tick)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from xxhash import xxh3_64_hexdigest
 
 from .alert import Alert, sentences
-from .history import Finding
+from .history import Finding, Name, Rule
 
 QUIET = timedelta(hours=6)  # an episode is over after this long without a finding
 DRIFT_QUIET = timedelta(days=14)
@@ -23,14 +23,30 @@ def fold_into_episodes(
 ) -> list[Alert]:
     """The alerts that the findings open or continue. Finding the same again changes nothing."""
     episodes: defaultdict[tuple, list[Alert]] = defaultdict(list)
+    hosts: defaultdict[tuple, list[Alert]] = defaultdict(list)  # the alerts that list a key
     for alert in known:
         episodes[alert.rule, (alert.by, alert.case, alert.key)].append(alert)
+        for key in alert.related:
+            hosts[alert.rule, (alert.by, alert.case, key)].append(alert)
+
+    def current(rule: Rule, name: Name, end: datetime) -> Alert | None:
+        own = episodes[rule, name]
+        return next((a for a in own if a.raised - _quiet(a) < end < resolves_at(a)), None)
+
     touched: dict[str, Alert] = {}
-    for finding in sorted(findings, key=lambda finding: (finding.end, -finding.start)):
-        own, end = episodes[finding.rule, finding.name], time(finding.end)
-        alert = next((a for a in own if a.raised - _quiet(a) < end < resolves_at(a)), None)
+    for finding in sorted(
+        findings, key=lambda f: (f.end, f.within is not None, -f.start, f.name[2])
+    ):
+        start, end = time(finding.start), time(finding.end)
+        alert = current(finding.rule, finding.name, end)
         if alert is None:
-            own.append(alert := _open(finding, time(finding.start), end))
+            if any(a.window < end and start < a.until for a in hosts[finding.rule, finding.name]):
+                continue
+            if finding.within and (host := current(finding.rule, finding.within, end)):
+                host.related = sorted({*host.related, finding.name[2]})
+                hosts[finding.rule, finding.name].append(host)
+                continue
+            episodes[finding.rule, finding.name].append(alert := _open(finding, start, end))
         alert.until = max(alert.until, end)
         alert.peak = max(alert.peak, round(finding.strength, 2))
         if alert.status == "open" and alert.peak >= ESCALATION * alert.strength:

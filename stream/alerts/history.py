@@ -31,6 +31,7 @@ class Finding(NamedTuple):
     expected: float
     strength: float  # 1 at the rule's threshold
     previous: str | None = None  # the key that led before a shift
+    within: Name | None = None  # a larger finding that is made of the same messages
 
 
 class History(Protocol):

@@ -43,8 +43,8 @@ class AlertSettings(Section, frozen=True, kw_only=True):
         "new_word",
         "drift",
     )
-    surprise: Annotated[float, Meta(gt=0)] = 5.5  # in standard deviations
-    min_count: Annotated[int, Meta(ge=1)] = 8
+    surprise: Annotated[float, Meta(gt=0)] = 4.6  # in standard deviations
+    min_count: Annotated[int, Meta(ge=1)] = 5
     watch: tuple[Word, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
 

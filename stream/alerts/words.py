@@ -12,9 +12,11 @@ from .history import (
     TICKS_AN_HOUR,
     Finding,
     History,
+    Name,
     window,
     window_sums,
 )
+from .overlap import nested
 from .settings import AlertSettings
 
 NEW_SHARE = 0.001  # a word that was in more of the earlier messages than this is not new
@@ -22,33 +24,38 @@ MIN_SHARE = 0.05  # of the window's messages
 DISPERSION = np.array(2.0)  # there is no past to measure it on
 
 
-def new_words(history: History, settings: AlertSettings) -> Iterator[Finding]:
+def new_words(history: History, settings: AlertSettings) -> list[Finding]:
     words, ticks = history.new_words(settings.min_count)
     if not words:
-        return
+        return []
     count = window_sums(ticks, TICKS_AN_HOUR)
     hot = (count >= settings.min_count) & (ticks[:, LOOKBACK_TICKS:] > 0)
     if not hot.any():
-        return
+        return []
     totals = history.select("total")
     earlier = history.days(totals, BASELINE_DAYS + 1)[:, :-1].sum()
     if earlier < WARM_UP_MESSAGES:
-        return
+        return []
     before = history.new_words_before()
     share = np.array([[before.get(word, 0) / earlier] for word in words])
-    volume = window_sums(history.ticks(totals).sum(axis=0), TICKS_AN_HOUR)
+    messages = history.ticks(totals).sum(axis=0)
+    volume = window_sums(messages, TICKS_AN_HOUR)
     expected = (share + 1 / earlier) * volume
     strength = surprise(count, expected, DISPERSION) / settings.surprise
     found = hot & (strength >= 1) & (share <= NEW_SHARE) & (count >= MIN_SHARE * volume)
-    for row, tick in zip(*found.nonzero(), strict=True):
-        yield Finding(
+    names: list[Name] = [("new_word", None, word) for word in words]
+    findings = [
+        Finding(
             "new_word",
-            ("new_word", None, words[row]),
+            names[row],
             *window(history, tick, TICKS_AN_HOUR),
             float(count[row, tick]),
             float(expected[row, tick]),
             float(strength[row, tick]),
         )
+        for row, tick in zip(*found.nonzero(), strict=True)
+    ]
+    return nested(history, findings, names, ticks, np.broadcast_to(messages, ticks.shape))
 
 
 def watched(history: History, settings: AlertSettings) -> Iterator[Finding]:
