@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..models.errors import FengxiangError
-from . import analyze, bundles, dashboard, indicators, kafka, replay, retrain, train
+from . import analyze, bundles, dashboard, indicators, kafka, replay, retrain, suggest, train
 
 app = typer.Typer(
     help="Fengxiang (风向): analyse Chinese public opinion and financial text.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
-for module in (analyze, replay, indicators, dashboard, kafka, train, bundles, retrain):
+for module in (analyze, replay, indicators, dashboard, kafka, suggest, train, bundles, retrain):
     app.add_typer(module.app)
 
 TRAIN_EXTRA = {

@@ -1,0 +1,1 @@
+"""Opinion targets: whom or what a comment is about."""
