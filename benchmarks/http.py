@@ -1,24 +1,23 @@
 """Response times of the API on a year of data: real messages, repeated with new times."""
 
 import argparse
-import json
+import asyncio
 import random
-import statistics
 import tempfile
 import time
 from datetime import datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
-from urllib.parse import quote
-from urllib.request import urlopen
 
+import numpy as np
+from aiohttp import ClientSession
 from fengxiang.stream.analyzer import Analyzer
 from fengxiang.stream.engine import Engine
 from fengxiang.stream.reading import read_messages
 from fengxiang.stream.records import BEIJING
+from fengxiang.stream.state import State
+from fengxiang.stream.web import HttpSettings, create_app, listening
 from msgspec.structs import replace
-
-from tests.newsroom import serving
 
 START = datetime(2025, 1, 1, tzinfo=BEIJING)
 # The stream, its kind and case, and how many of its messages come each day.
@@ -53,23 +52,27 @@ def fill_year(data, folder):
         engine.finish()
 
 
-def timed(url, body=None):
-    began = time.perf_counter()
-    with urlopen(url, body) as response:
-        size = len(response.read())
-    return 1000 * (time.perf_counter() - began), size
+async def timed(session, path, body):
+    wall, cpu = time.perf_counter(), time.process_time()
+    async with session.request("POST" if body else "GET", f"/{path}", json=body) as response:
+        size = len(await response.read())
+    return 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu), size / 1000
 
 
-def measure(folder):
-    print("| Request | First, ms | Median of 9, ms | kB |\n|---|---|---|---|")
-    batch = json.dumps(["平台就没有责任吗"] * 100).encode()
-    with serving("serve", "--state", folder) as url:
-        for path, body in (*((query, None) for query in QUERIES), ("analyze", batch)):
-            times, sizes = zip(
-                *(timed(f"{url}/{quote(path, '/?&=')}", body) for _ in range(9)), strict=True
-            )
-            median = statistics.median(times)
-            print(f"| `/{path}` | {times[0]:.0f} | {median:.0f} | {sizes[0] / 1000:.0f} |")
+async def measure(folder):
+    """Client and server share this process, so its CPU time covers both."""
+    print("| Request | Wall, ms | CPU, ms | kB |\n|---|---|---|---|")
+    settings = HttpSettings(port=0)
+    requests = [*((query, None) for query in QUERIES), ("analyze", ["平台就没有责任吗"] * 100)]
+    with State.open(folder) as state:
+        app = create_app(state, Analyzer.load(), folder, settings)
+        async with (
+            listening(app, settings) as url,
+            ClientSession(url, raise_for_status=True) as session,
+        ):
+            for path, body in requests:
+                medians = np.median([await timed(session, path, body) for _ in range(9)], axis=0)
+                print(f"| `/{path}` |", *(f"{median:.0f} |" for median in medians))
 
 
 if __name__ == "__main__":
@@ -81,4 +84,4 @@ if __name__ == "__main__":
         folder = arguments.state or Path(scratch)
         if not (folder / "ledger").exists():
             fill_year(arguments.data, folder)
-        measure(folder)
+        asyncio.run(measure(folder))

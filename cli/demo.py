@@ -12,7 +12,6 @@ from ..stream.records import Analysis
 from ..stream.sample import CASE
 from ..stream.state import State
 
-SHOWN = 6
 ARROWS = {"up": "↑", "down": "↓", None: ""}
 
 
@@ -21,18 +20,18 @@ def show(analyses: list[Analysis], state: State) -> None:
     flashes = [each for each in analyses if each.kind == "finance"]
     print(f"Replayed {len(posts)} comments and {len(flashes)} flashes, all model-written.\n")
     _table(
-        f"Comments on the invented case {CASE}",
+        f"The invented case {CASE}: the surest comment for each target",
         ("Text", "Target", "Stance", "Topic"),
         (
             (
                 _marked(post.text, post.target.terms if post.target else ()),
                 *map(_label, (post.target, post.stance, post.topic)),
             )
-            for post in _spread(posts)
+            for post in _surest(posts, "target")
         ),
     )
     _table(
-        "Finance flashes",
+        "Finance: the surest flash for each domain",
         ("Text", "Domain", "Factors"),
         (
             (
@@ -40,7 +39,7 @@ def show(analyses: list[Analysis], state: State) -> None:
                 _label(flash.domain),
                 " ".join(dict.fromkeys(f.word + ARROWS[f.direction] for f in flash.factors)),
             )
-            for flash in _spread(flashes)
+            for flash in _surest(flashes, "domain")
         ),
     )
     targets = list(state.totals("target", case=CASE))
@@ -70,9 +69,11 @@ def _table(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) 
     Console().print(table)
 
 
-def _spread(analyses: list[Analysis]) -> list[Analysis]:
-    step = len(analyses) // SHOWN
-    return analyses[step // 2 :: step][:SHOWN]
+def _surest(analyses: list[Analysis], field: str) -> list[Analysis]:
+    """The analysis with the highest score for each label of a field."""
+    judged = [(result, each) for each in analyses if (result := getattr(each, field))]
+    judged.sort(key=lambda pair: pair[0].score)
+    return list({result.label: each for result, each in judged}.values())
 
 
 def _label(label: Label | None) -> str:

@@ -19,7 +19,7 @@ TOPICS = 8
 WORDS = 24
 DRIVERS = 8
 ALERTS = 100
-EXPLAINED = {"day": 31, "week": 4, "month": 1}  # the last periods, whose drivers are looked up
+EXPLAINED = {"day": 7, "week": 2, "month": 1}  # the last periods, whose drivers are looked up
 STANCES = ("support", "neutral", "oppose")
 
 Json = dict[str, Any]
@@ -82,7 +82,7 @@ def finance_view(state: State, scope: Scope, period: Period | None, base: Base |
     for point in points:
         domains[point.domain].append(point)
     first = next(iter(domains.values()), [])
-    openings = [datetime.combine(point.period, time(), state.zone) for point in first]
+    openings = [datetime.combine(point.period, time(), start.tzinfo) for point in first]
     if openings:  # a week or a month is always shown whole
         start, length = openings[0], {"day": 1, "week": 7, "month": 31}[period]
         end = openings[-1] + timedelta(length)
