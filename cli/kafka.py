@@ -28,6 +28,7 @@ def worker(
 ) -> None:
     """Analyse and count Kafka's input topics, exactly once. Start more workers to go faster."""
     import asyncio
+    import gc
     import logging
     import signal
     from contextlib import suppress
@@ -46,6 +47,9 @@ def worker(
         kafka=KafkaSettings.load(config, broker=broker),
         http=HttpSettings.load(config, host=host, port=port),
     )
+    # A batch is thousands of short-lived objects with no cycles, among millions that stay.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
     async def run() -> None:
         running = asyncio.create_task(job.run())

@@ -52,7 +52,7 @@ SAFEGUARDS = {
     "fencing": ["freeze analyse-computed"],
     "offsets_in_the_transaction": ["kill analyse-committed"],
     "read_committed": ["kill analyse-sent"],
-    "catching_up": ["wipe"],
+    "catching_up": ["rest", "wipe"],
     "the_changelog_before_rocksdb": ["kill count-computed", "wipe"],
     "starting_over": ["usurp"],
     "reading_parents_again": ["kill analyse-committed"],
@@ -81,6 +81,7 @@ def choose_faults(seed):
         OTHER_FAULTS[seed % len(OTHER_FAULTS)],
         random.Random(-seed).choice(OTHER_FAULTS[:4]),
     ]
+    faults += ["rest"] * (seed % 5 == 0)
     random.Random(seed).shuffle(faults)
     return faults
 
@@ -219,6 +220,10 @@ class Run:
             self.cluster.wipe(number)
             self.cluster.start(number)
 
+    def rest(self):
+        """Until the inputs count as idle, and windows close."""
+        wait_for(lambda: self.output("aggregates"), "a closed window", self.patience_s)
+
     def join(self):
         self.cluster.start(number := next(self._numbers))
         return number
@@ -257,8 +262,14 @@ class Run:
             self.cluster.broker.kill()
             self.cluster.broker.start()
 
+    def output(self, role):
+        time.sleep(0.5)
+        with _broker_is_up:
+            return self.cluster.output(role)
+
     def check(self):
-        cluster, feed = self.cluster, self.feed
+        cluster, feed, output = self.cluster, self.feed, self.output
+        self.join()  # it has only the changelog to go by
         cluster.wait_until_counted(len(feed.messages), self.patience_s)
         analyses = analyzer().analyze_linked(Parents().link(map(to_message, feed.messages)))
         with Engine() as undisturbed:
@@ -266,12 +277,7 @@ class Run:
             counts = all_counts(undisturbed.state)
         windows = _as_json({window.id: window for window in windows})
 
-        def output(role):
-            with _broker_is_up:
-                return cluster.output(role)
-
         def published():
-            time.sleep(1)
             return {window["id"]: window for window in output("aggregates")} == windows
 
         def exact():
@@ -286,6 +292,8 @@ class Run:
         exact()
         wait_for(published, "the closed windows to be an undisturbed run's", self.patience_s)
         exact()  # a worker that has just woken has had its chance by now
+        versions = Counter(json.dumps(window, sort_keys=True) for window in output("aggregates"))
+        assert set(versions.values()) == {1}, "a window was published twice with the same counts"
         alerts = Counter((alert["id"], alert["status"]) for alert in output("alerts"))
         assert set(alerts.values()) <= {1}, "an alert was published twice"
 
@@ -319,7 +327,7 @@ def main():
             )
             outcome = "exact"
         except AssertionError as error:
-            outcome = f"{'hung' if isinstance(error, Hung) else 'wrong'}: {str(error)[-300:]!r}"
+            outcome = f"{'hung' if isinstance(error, Hung) else 'wrong'}: {str(error)[:200]!r}"
         name = f"without {without.replace('_', ' ')}" if without else f"seed {seed}"
         print(f"| {name} | {', '.join(faults)} | {outcome} |", flush=True)
         return outcome == "exact"

@@ -6,6 +6,7 @@ Workers are forked from a process that has imported this, which saves each its s
 import os
 import signal
 import sys
+import time
 import uuid
 from contextvars import ContextVar
 from pathlib import Path
@@ -129,18 +130,19 @@ def without_catching_up():
     async def _(*_):
         pass
 
-    @around(replica.Replica, "follow")  # as a long changelog would be
+    restored = time.monotonic() + 10  # as if the changelog were long
+
+    @around(replica.Replica, "follow")
     def _(original, self, span):
-        first = span.records[:1]
-        original(self, span._replace(records=first, end=first[0].offset + 1) if first else span)
+        if time.monotonic() > restored:
+            original(self, span)
 
 
 def without_the_changelog_before_rocksdb():
-    @around(counting.Counting, "_count")
-    def _(original, self, span):
-        for commit in original(self, span):
-            self._replica.store.write(commit.changes)
-            yield commit
+    @around(counting.Counting, "_outputs")
+    def _(original, self, *arguments):
+        self._replica.store.write(self._draft.changes)
+        return original(self, *arguments)
 
 
 def without_starting_over():

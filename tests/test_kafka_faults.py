@@ -35,4 +35,8 @@ def test_runs_are_exact_with_the_safeguards_and_wrong_without(outcomes):
 
 def test_fifty_seeds_cover_every_fault_at_every_step():
     chosen = {fault for seed in range(50) for fault in faults.choose_faults(seed)}
-    assert chosen == {*KILLS, *(f"freeze {step}" for step in faults.STEPS), *faults.OTHER_FAULTS}
+    assert chosen - {"rest"} == {
+        *KILLS,
+        *(f"freeze {step}" for step in faults.STEPS),
+        *faults.OTHER_FAULTS,
+    }

@@ -13,11 +13,12 @@ from aiokafka import TopicPartition, errors
 from faust.stores.base import SerializedStore
 from fengxiang.stream import Message
 from fengxiang.stream.kafka import Worker, internals, monitor, publish, worker
+from fengxiang.stream.kafka.draft import Draft
 from fengxiang.stream.kafka.replica import TOMBSTONE_S, Origin, Replica
 from fengxiang.stream.kafka.span import Span
 from fengxiang.stream.kafka.threads import Threads
 from fengxiang.stream.kafka.transactions import Output, Writer
-from fengxiang.stream.state import RocksStore
+from fengxiang.stream.state import MemoryStore, RocksStore
 from fengxiang.stream.web import HttpSettings
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,6 +59,24 @@ def test_an_answered_post_outlives_the_window_but_not_for_ever():
             threads.link(late := Message("顶", parent_id="cold"), 201)
             assert late.parent_text is None
     assert (replies[1000].parent_text, replies[1100].parent_text) == ("热帖", None)
+
+
+KEYS = st.binary(min_size=1, max_size=1).map(lambda key: bytes([key[0] % 8]))
+CHANGES = st.dictionaries(KEYS, st.none() | st.binary(max_size=2))
+
+
+@given(CHANGES, st.lists(CHANGES, max_size=3), KEYS, KEYS)
+def test_a_draft_reads_as_if_it_had_been_written(first, later, start, end):
+    committed, written = MemoryStore(), MemoryStore()
+    committed.write(first)
+    draft = Draft(committed)
+    for store in (draft, written):
+        for change_set in later if store is draft else (first, *later):
+            store.write(change_set)
+    assert draft.get(start) == written.get(start)
+    assert list(draft.scan(start, end)) == list(written.scan(start, end))
+    committed.write(draft.changes)
+    assert list(committed.scan(b"", b"\xff")) == list(written.scan(b"", b"\xff"))
 
 
 def changes(start, lag, *pairs, age_s=0):

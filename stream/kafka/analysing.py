@@ -20,7 +20,7 @@ from .lane import Context, Lane
 from .monitor import Monitor
 from .span import Span
 from .threads import Threads
-from .transactions import LZ4, RECORD_BYTES, Output, Record
+from .transactions import RECORD_BYTES, SNAPPY, Output, Record
 
 BATCH = 2000
 BATCH_S = 0.5  # a slow bundle gets smaller batches
@@ -80,7 +80,7 @@ class Analysing(Lane):
             [
                 self._output("analyses", analyses),
                 self._output("dead-letters", dead),
-                self._output("digests", digests)._replace(compression=LZ4),
+                self._output("digests", digests)._replace(compression=SNAPPY),
             ],
             {self.tp: OffsetAndMetadata(span.end, "" if oldest is None else str(oldest))},
         )

@@ -10,12 +10,15 @@ import msgspec
 from aiokafka import TopicPartition
 
 from ..alerts import Alert
-from ..state import Commit, Ledger, signal
+from ..state import Ledger, Store, Window, signal
 from ..state.meta import read_meta
+from .draft import Draft
 from .lane import Context, Lane
 from .replica import Replica
 from .span import Span
-from .transactions import LZ4, Output, Record
+from .transactions import SNAPPY, Output, Record
+
+STEP_BYTES, STEP_RECORDS = 8 << 20, 5000
 
 encode = msgspec.json.Encoder().encode
 
@@ -28,7 +31,7 @@ class Counting(Lane):
         context: Context,
         tp: TopicPartition,
         replica: Replica,
-        new_ledger: Callable[[], Ledger],
+        new_ledger: Callable[[Store], Ledger],
         deliver: Callable[[list[Alert]], None],
     ) -> None:
         super().__init__(context, tp)
@@ -37,7 +40,8 @@ class Counting(Lane):
 
     async def resume(self) -> int:
         await self._catch_up()
-        self._ledger = ledger = await self.context.compute(self._new_ledger)
+        self._draft = Draft(self._replica.store)
+        self._ledger = ledger = await self.context.compute(self._new_ledger, self._draft)
         # A partition holds windows open until it says that it has no backlog.
         idle = dict.fromkeys(meta.sources if (meta := read_meta(self._replica.store)) else (), True)
         for topic in self.context.settings.inputs:
@@ -57,24 +61,35 @@ class Counting(Lane):
     async def process(self, span: Span) -> None:
         if not span.records:
             return
-        commits = await self.context.compute(self._count, span)
-        while commit := await self.context.compute(next, commits, None):
-            if commit.alerts:  # first: the outbox drops repeats, but could not make up a loss
-                await self.context.compute(self._deliver, commit.alerts)
-            changelog_end, *_ = await self.writer.commit(
-                [
-                    Output(*self._changelog, commit.changes.items(), LZ4),
-                    *self._by_key("aggregates", commit.windows),
-                    *self._by_key("alerts", commit.alerts),
-                ]
-            )
-            self._replica.write(commit.changes, changelog_end)
+        steps = self._steps(span)
+        while step := await self.context.compute(next, steps, None):
+            changelog_end, *_ = await self.writer.commit(step)
+            self._replica.write(self._draft.changes, changelog_end)
+            self._draft.clear()
             self.progressed = time.monotonic()
 
-    def _count(self, span: Span) -> Iterator[Commit]:
+    def _steps(self, span: Span) -> Iterator[list[Output]]:
+        """The outputs of each transaction. It takes a backlog to need more than one."""
         for record in span.records:
             self._ledger.apply(record.value, position=record.offset + 1)
-        return self._ledger.commits()
+        windows, alerts = [], []
+        for commit in self._ledger.commits():
+            self._draft.write(commit.changes)
+            windows += commit.windows
+            alerts += commit.alerts
+            if self._draft.bytes > STEP_BYTES or len(windows) + len(alerts) > STEP_RECORDS:
+                yield self._outputs(windows, alerts)
+                windows, alerts = [], []
+        if self._draft.changes:
+            yield self._outputs(windows, alerts)
+
+    def _outputs(self, windows: list[Window], alerts: list[Alert]) -> list[Output]:
+        self._deliver(alerts)  # before the commit: the outbox drops repeats, but a loss would stay
+        return [
+            Output(*self._changelog, self._draft.changes.items(), SNAPPY),
+            *self._by_key("aggregates", windows),
+            *self._by_key("alerts", alerts),
+        ]
 
     def _by_key(self, role: str, items: Iterable[Any]) -> list[Output]:
         """The versions of one window or alert go to one partition, and so stay in order."""

@@ -4,6 +4,7 @@ import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 
 import msgspec
 from aiokafka import AIOKafkaProducer, ConsumerRecord
@@ -16,21 +17,37 @@ from .cluster import connect, ensure_topics, explained
 from .settings import KafkaSettings, check_topic
 from .transactions import RECORD_BYTES, TIMEOUT_S, Output, send
 
-PUBLISHED = (("fengxiang", b"1"),)  # marks our own spelling, which [input] does not apply to
+PUBLISHED = (("fengxiang", b"1"),)  # marks a message that has been through the reader already
 
 _PLAIN = InputSettings()
+_decode = msgspec.json.Decoder(Message).decode
 
 
 def to_message(record: ConsumerRecord, kind: Kind | None, settings: InputSettings) -> Message:
     """Whoever reads a record, and whenever, gets the same id and time."""
-    message = parse_payload(
-        record.value or b"",
-        time=datetime.fromtimestamp(max(0, record.timestamp) / 1000, BEIJING),
-        fallback_id=f"{record.topic}-{record.partition}-{record.offset}",
-        settings=_PLAIN if record.headers == PUBLISHED else settings,
-    )
+    value = record.value or b""
+    message = _published(value) if record.headers == PUBLISHED else None
+    if not (message and message.id and message.time and message.time.tzinfo):
+        message = parse_payload(
+            value,
+            time=_arrival(max(0, record.timestamp) // 1000),
+            fallback_id=f"{record.topic}-{record.partition}-{record.offset}",
+            settings=_PLAIN if message else settings,
+        )
     message.kind = message.kind or kind
     return message
+
+
+def _published(value: bytes) -> Message | None:
+    try:
+        return _decode(value)
+    except ValueError:  # something between has changed the value and kept the header
+        return None
+
+
+@lru_cache(maxsize=64)
+def _arrival(second: int) -> datetime:
+    return datetime.fromtimestamp(second, BEIJING)
 
 
 def publish(

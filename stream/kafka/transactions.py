@@ -13,7 +13,7 @@ from .settings import KafkaSettings
 
 RECORD_BYTES = 1_000_000  # under Kafka's default limit for a batch
 TIMEOUT_S = 60
-UNCOMPRESSED, LZ4 = 0, 3
+UNCOMPRESSED, SNAPPY = 0, 2  # aiokafka runs lz4 at a level ten times as slow
 
 Record = tuple[bytes | None, bytes | None]
 

@@ -103,7 +103,7 @@ class Worker:
         def new_lane(tp: TopicPartition) -> Lane:
             if tp.topic in kafka.inputs:
                 return Analysing(context, tp, job)
-            new_ledger = partial(Ledger, store, self._state, self._alerts)
+            new_ledger = partial(Ledger, settings=self._state, alerts=self._alerts)
             return Counting(context, tp, replica, new_ledger, courier.send)
 
         async def run_faust() -> None:
