@@ -14,7 +14,7 @@ from statistics import median
 import numpy as np
 from fengxiang.stream.alerts import AlertSettings
 from fengxiang.stream.alerts.episodes import QUIET
-from fengxiang.stream.alerts.history import TICK
+from fengxiang.stream.alerts.history import CATCH_ALL, TICK
 from fengxiang.stream.files import analyze_files
 from fengxiang.stream.state import Ledger, MemoryStore, State, StateSettings, digest
 from msgspec.structs import replace
@@ -40,6 +40,7 @@ def names(analysis):
         return found | ({("domain", None, analysis.domain.label)} if analysis.domain else set())
     labels = {"target": analysis.target, "topic": analysis.topic}
     found = {(by, analysis.case, label.label) for by, label in labels.items() if label}
+    found = {name for name in found if name[2] not in CATCH_ALL}
     return found | {("case", analysis.case, analysis.case)}
 
 
@@ -89,10 +90,11 @@ def inject(bursts, posts, size, rng):
 
 def delays(bursts, raised):
     """Minutes from the start of each burst that was found to its alert."""
-    found = []
-    for name, start in bursts:
+    found = {}
+    for index, (name, start) in enumerate(bursts):
         waits = [time - start.timestamp() for time in raised.get(name, ())]
-        found += [wait / 60 for wait in waits if 0 < wait <= DEADLINE][:1]
+        if timely := [wait for wait in waits if 0 < wait <= DEADLINE]:
+            found[index] = min(timely) / 60
     return found
 
 
@@ -110,7 +112,7 @@ class Ewma:
     so that a rare series does not divide by zero. Its best setting is chosen afterwards.
     """
 
-    SETTINGS = tuple(product((3, 6, 12), (12, 72, 288, 2016), (0.25, 1)))  # window, span, floor
+    SETTINGS = tuple(product((3, 6), (72, 288, 2016), (0.1, 1)))  # window, span, floor
 
     def __init__(self, analyses):
         cells = Counter(
@@ -130,7 +132,7 @@ class Ewma:
         counts = np.zeros((len(rows), len(self.ticks)), np.float32)
         counts[cells[0], self.ticks.searchsorted(cells[1])] = cells[2]
         sums = counts.cumsum(axis=1)
-        busy = (sums[:, 12:] - sums[:, :-12]).max(axis=1) >= self.least
+        busy = (sums[:, 6:] - sums[:, :-6]).max(axis=1) >= self.least
         self.names, self.sums = [n for n, b in zip(self.names, busy, strict=True) if b], sums[busy]
 
     def scores(self, window, span, floor):
@@ -140,8 +142,10 @@ class Ewma:
         mean, square = lfilter(*weights, counts), lfilter(*weights, counts**2)
         rows, ticks = (counts[:, 288:] >= self.least).nonzero()
         before = rows, ticks + 288 - window
-        spread = np.sqrt(np.maximum(square[before] - mean[before] ** 2, 0) + floor)
-        scores = (counts[rows, ticks + 288] - mean[before]) / spread
+        weight = 1 - (1 - 1 / span) ** (before[1] + 1)  # the filter starts from zero
+        mean, square = mean[before] / weight, square[before] / weight
+        spread = np.sqrt(np.maximum(square - mean**2, 0) + floor)
+        scores = (counts[rows, ticks + 288] - mean) / spread
         return rows, self.ticks[ticks + 288 + window], scores
 
     @staticmethod
@@ -151,44 +155,62 @@ class Ewma:
         opens = (np.diff(rows, prepend=-1) != 0) | (np.diff(ticks, prepend=0) >= QUIET_TICKS)
         return rows[opens], ticks[opens]
 
-    def threshold(self, setting, budget):
-        scores = self.scores(*setting)
-        return next(
-            z for z in np.arange(2, 200, 0.05) if len(self.episodes(scores, z)[0]) <= budget
-        )
+    def thresholds(self, setting, budgets):
+        """The lowest that keep to each budget of alerts."""
+        scores, grid = self.scores(*setting), np.geomspace(2, 500, 600)
+        over = [len(self.episodes(scores, z)[0]) for z in grid]
+        return [grid[np.flatnonzero(np.array(over) > b).max(initial=-1) + 1] for b in budgets]
 
-    def raised(self, setting, threshold):
+    def raised(self, scores, threshold):
         raised = defaultdict(list)
-        for row, tick in zip(*self.episodes(self.scores(*setting), threshold), strict=True):
+        for row, tick in zip(*self.episodes(scores, threshold), strict=True):
             raised[self.names[row]].append((tick + 1) * TICK - 8 * 3600)
         return raised
 
 
 def measure(stream, analyses, seed=0):
-    rng = random.Random(seed)
+    rng, days = random.Random(seed), len({a.time.date() for a in analyses})
     untouched = our_alerts(analyses)
-    days = len({a.time.date() for a in analyses})
+    rows = {"default": (AlertSettings(), untouched, sum(a.rule == "burst" for a in untouched))}
+    if STREAMS[stream] == "finance":  # also with both sides spending the whole budget
+        for surprise in np.arange(3.7, 8, 0.1):
+            settings = AlertSettings(surprise=float(surprise))
+            if len(alerts := our_alerts(analyses, settings)) <= WIRE_BUDGET * days:
+                rows[f"surprise {surprise:.1f}"] = settings, alerts, WIRE_BUDGET * days
+                break
     bursts, posts = plan(analyses, untouched, rng)
-    wire = STREAMS[stream] == "finance"
-    budget = WIRE_BUDGET * days if wire else sum(a.rule == "burst" for a in untouched)
     plain = Ewma(analyses)
-    thresholds = {setting: plain.threshold(setting, budget) for setting in Ewma.SETTINGS}
-    ours, theirs = {}, defaultdict(dict)
+    budgets = [budget for _, _, budget in rows.values()]
+    thresholds = {setting: plain.thresholds(setting, budgets) for setting in Ewma.SETTINGS}
+    ours, theirs = defaultdict(dict), defaultdict(lambda: defaultdict(dict))
     for size in SIZES:
         touched = analyses + inject(bursts, posts, size, rng)
-        ours[size], peer = delays(bursts, by_series(our_alerts(touched))), Ewma(touched)
-        for setting, threshold in thresholds.items():
-            theirs[setting][size] = delays(bursts, peer.raised(setting, threshold))
-    best = max(theirs.values(), key=lambda found: sum(map(len, found.values())))
-    for name, found, alerts in ("Fengxiang", ours, len(untouched)), ("EWMA", best, budget):
-        shares = " | ".join(f"{len(found[size]) / len(bursts):.0%}" for size in SIZES)
-        missed = len(SIZES) * len(bursts) - sum(map(len, found.values()))
-        delay = median(found[20] or [float("nan")])
-        print(
-            f"| {stream} ({len(bursts)}) | {name} | {alerts / days:.2f} | {shares} "
-            f"| {missed} | {delay:.0f} |",
-            flush=True,
-        )
+        for name, (settings, _, _) in rows.items():
+            ours[name][size] = delays(bursts, by_series(our_alerts(touched, settings)))
+        peer = Ewma(touched)
+        for setting in Ewma.SETTINGS:
+            scores = peer.scores(*setting)
+            for name, threshold in zip(rows, thresholds[setting], strict=True):
+                theirs[name][setting][size] = delays(bursts, peer.raised(scores, threshold))
+
+    # Twenty more posts are no burst for a series that is getting a hundred anyway.
+    half_hour = timedelta(minutes=30)
+    calm = [
+        index
+        for index, (name, start) in enumerate(bursts)
+        if sum(abs(post.time - start) < half_hour for post in posts[name]) <= 20
+    ]
+    for name, (_, alerts, budget) in rows.items():
+        best = max(theirs[name].values(), key=lambda found: sum(map(len, found.values())))
+        for rules, found, raised in (name, ours[name], len(alerts)), ("EWMA", best, budget):
+            shares = " | ".join(f"{len(found[size]) / len(bursts):.0%}" for size in SIZES)
+            missed = len(SIZES) * len(bursts) - sum(map(len, found.values()))
+            tripling = sum(index in found[20] for index in calm) / len(calm)
+            print(
+                f"| {stream} ({len(bursts)}) | {rules} | {raised / days:.2f} | {shares} | {missed} "
+                f"| {tripling:.0%} | {median(found[20].values() or [np.nan]):.0f} |",
+                flush=True,
+            )
 
 
 def main():
@@ -198,8 +220,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     sizes = " | ".join(f"Found, +{size}" for size in SIZES)
-    print(f"| Stream (bursts) | Rules | Alerts a day | {sizes} | Missed | Delay at +20, min |")
-    print("|---" * (5 + len(SIZES)) + "|")
+    print(f"| Stream (bursts) | Rules | Alerts a day | {sizes} | Missed | +20, tripling | Delay |")
+    print("|---" * (6 + len(SIZES)) + "|")
     for stream, kind in STREAMS.items():
         path = options.data / "streams" / f"{stream}.jsonl.gz"
         batches = analyze_files([path], bundle=options.bundle, kind=kind, then=list)

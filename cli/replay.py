@@ -46,14 +46,15 @@ def replay(
     from ..stream.delivery import Courier, DeliverySettings
     from ..stream.files import Job
     from ..stream.replay import Replay
-    from ..stream.state import RocksStore, State
+    from ..stream.state import State
+    from ..stream.state.store import open_own
 
     for path in files:
         if str(path) != "-" and not path.exists():
             raise FengxiangError(f"{path} does not exist.")
     with (
         closing(Job(bundle, kind.value if kind else None)) as job,
-        closing(RocksStore(state)) as store,
+        closing(open_own(state)) as store,
         Courier(DeliverySettings.load(config), state) as courier,
     ):
         view = State(store)

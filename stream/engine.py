@@ -10,6 +10,7 @@ from msgspec import Struct
 from .alerts import Alert, AlertSettings
 from .records import Analysis
 from .state import Ledger, MemoryStore, RocksStore, State, StateSettings, Window, digest, signal
+from .state.store import open_own
 
 
 class Update(Struct):
@@ -30,7 +31,7 @@ class Engine:
     def __init__(self, state: Path | str | None = None, config: Path | str | None = None) -> None:
         config = Path(config) if config else None
         self._settings = StateSettings.load(config), AlertSettings.load(config)
-        self._store = MemoryStore() if state is None else RocksStore(state)
+        self._store = MemoryStore() if state is None else open_own(state)
         self._lock = Lock()
         try:
             self._ledger: Ledger | None = Ledger(self._store, *self._settings)

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .history import (
     BASELINE_DAYS,
+    CATCH_ALL,
     LOOKBACK_TICKS,
     TICKS_AN_HOUR,
     Finding,
@@ -71,6 +72,7 @@ def baseline(counts: np.ndarray, others: np.ndarray, days: np.ndarray) -> tuple[
 
 def bursts(history: History, settings: AlertSettings) -> list[Finding]:
     busy = history.busy(MEMORY, settings.min_count, hours=1)
+    busy = [number for number in busy if history.names[number][2] not in CATCH_ALL]
     findings = [
         finding
         for start in range(0, len(busy), _ROWS_AT_ONCE)
@@ -80,9 +82,9 @@ def bursts(history: History, settings: AlertSettings) -> list[Finding]:
     words = [finding for finding in findings if finding.name[0] == "factor"]
     if len(names := list({finding.name for finding in words})) > 1:
         peers = _Peers(history, names)
-        ticks = history.ticks([history.find(*name) for name in names])
-        volume = peers.volume(history.ticks(peers.series))
-        words = nested(history, words, names, ticks, volume)
+        minutes = history.minutes([history.find(*name) for name in names])
+        volume = peers.volume(history.minutes(peers.series))
+        words = nested(history, words, names, minutes, volume)
     return words + [finding for finding in findings if finding.name[0] != "factor"]
 
 
@@ -128,6 +130,7 @@ def _bursts(history: History, series: list[int], settings: AlertSettings) -> Ite
             float(count[shortest, i]),
             float(expected[shortest, i]),
             float(strength[:, i].max()),
+            excess=float(count[-1, i] - expected[-1, i]),
         )
 
 

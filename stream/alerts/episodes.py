@@ -34,13 +34,13 @@ def fold_into_episodes(
         return next((a for a in own if a.raised - _quiet(a) < end < resolves_at(a)), None)
 
     touched: dict[str, Alert] = {}
-    for finding in sorted(
-        findings, key=lambda f: (f.end, f.within is not None, -f.start, f.name[2])
-    ):
+    for finding in sorted(findings, key=_precedence):
         start, end = time(finding.start), time(finding.end)
         alert = current(finding.rule, finding.name, end)
         if alert is None:
             if any(a.window < end and start < a.until for a in hosts[finding.rule, finding.name]):
+                continue
+            if finding.rule == "burst" and current("shift", finding.name, end):
                 continue
             if finding.within and (host := current(finding.rule, finding.within, end)):
                 host.related = sorted({*host.related, finding.name[2]})
@@ -53,6 +53,12 @@ def fold_into_episodes(
             alert.status = "escalated"
         touched[alert.id] = alert
     return list(touched.values())
+
+
+def _precedence(finding: Finding) -> tuple:
+    """Those that may take in others come first."""
+    burst, nested = finding.rule == "burst", finding.within is not None
+    return finding.end, burst, nested, -finding.start, finding.name[2]
 
 
 def _quiet(alert: Alert) -> timedelta:

@@ -14,6 +14,7 @@ TICKS_AN_HOUR = 3600 // TICK
 LOOKBACK_TICKS = 3 * TICKS_AN_HOUR  # the longest window
 BASELINE_DAYS = 14
 DRIFT_DAYS = 90
+CATCH_ALL = ("其他", "neutral")  # labels whose rise says nothing
 
 Rule = Literal["burst", "shift", "new_word", "watch", "drift"]
 Name = tuple[str, str | None, str]  # dimension, case, key
@@ -31,6 +32,7 @@ class Finding(NamedTuple):
     expected: float
     strength: float  # 1 at the rule's threshold
     previous: str | None = None  # the key that led before a shift
+    excess: float = 0  # messages above what is usual, in the longest window of the rule
     within: Name | None = None  # a larger finding that is made of the same messages
 
 
@@ -59,6 +61,10 @@ class History(Protocol):
         """Begins LOOKBACK_TICKS before `first`."""
         ...
 
+    def minutes(self, series: Series) -> np.ndarray:
+        """The same period as `ticks`."""
+        ...
+
     def hours(self, series: Series) -> np.ndarray:
         """BASELINE_DAYS, and then the day itself."""
         ...
@@ -68,7 +74,7 @@ class History(Protocol):
         ...
 
     def new_words(self, at_least: int) -> tuple[list[str], np.ndarray]:
-        """The unknown words that reach a count, and their ticks."""
+        """The unknown words that reach a count, and their minutes."""
         ...
 
     def new_words_before(self) -> dict[str, int]:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from .history import LOOKBACK_TICKS, TICK, TICKS_AN_HOUR, Finding, History, Name
+from .history import LOOKBACK_TICKS, TICK, Finding, History, Name
 
 SHARED = 0.4  # of the smaller word's messages
 
@@ -13,7 +13,7 @@ def nested(
     history: History,
     findings: list[Finding],
     names: list[Name],
-    ticks: np.ndarray,
+    minutes: np.ndarray,
     volume: np.ndarray,
 ) -> list[Finding]:
     """Marks each finding that is `within` a larger one. The matrices have a row for each name.
@@ -22,15 +22,22 @@ def nested(
     a + b - n have both. So two events that merely coincide are never taken for one.
     """
     rows, marked = {name: row for row, name in enumerate(names)}, []
-    for end, group in groupby(sorted(findings, key=lambda f: f.end), lambda f: f.end):
-        last = end // TICK - history.first + LOOKBACK_TICKS
-        sizes = ticks[:, last - TICKS_AN_HOUR : last].sum(axis=1)
+    origin = (history.first - LOOKBACK_TICKS) * TICK
+
+    def span(finding: Finding) -> slice:
+        return slice((finding.start - origin) // 60, (finding.end - origin) // 60)
+
+    def rank(finding: Finding) -> tuple[int, float, str]:
+        return finding.end, -finding.excess, finding.name[2]
+
+    for _, group in groupby(sorted(findings, key=rank), lambda finding: finding.end):
         leaders: list[Name] = []
-        for finding in sorted(group, key=lambda f: (-sizes[rows[f.name]], -f.strength, f.name[2])):
-            span = slice(last - (end - finding.start) // TICK, last)
-            own, everything = ticks[rows[finding.name], span], volume[rows[finding.name], span]
+        for finding in group:
+            own, everything = (
+                part[rows[finding.name], span(finding)] for part in (minutes, volume)
+            )
             for leader in leaders:
-                both = np.maximum(ticks[rows[leader], span] + own - everything, 0).sum()
+                both = np.maximum(minutes[rows[leader], span(finding)] + own - everything, 0).sum()
                 if leader[1] == finding.name[1] and both >= SHARED * own.sum():
                     marked.append(finding._replace(within=leader))
                     break

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .history import (
+    CATCH_ALL,
     LOOKBACK_TICKS,
     TICKS_AN_HOUR,
     Finding,
@@ -17,9 +18,8 @@ from .settings import AlertSettings
 
 WINDOW_HOURS = (1, 3)
 BEFORE_HOURS = 48
-MIN_MESSAGES = 30  # in the window, and before it
+MIN_MESSAGES = 20  # in the window, and before it
 MIN_RISE = 0.2
-NOBODY = ("其他", "neutral")  # a rise in these is nothing turning
 
 
 def shifts(history: History, settings: AlertSettings) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def _shifts(
     history: History, by: str, series: list[int], settings: AlertSettings
 ) -> Iterator[Finding]:
     names = [history.names[number] for number in series]
-    somebody = np.array([[key not in NOBODY] for _, _, key in names])
+    somebody = np.array([[key not in CATCH_ALL] for _, _, key in names])
     ticks, sums = history.ticks(series), history.hours(series).cumsum(axis=1)
     for hours in WINDOW_HOURS:
         last = hour_columns(history) - hours - 1

@@ -25,9 +25,10 @@ DISPERSION = np.array(2.0)  # there is no past to measure it on
 
 
 def new_words(history: History, settings: AlertSettings) -> list[Finding]:
-    words, ticks = history.new_words(settings.min_count)
+    words, minutes = history.new_words(settings.min_count)
     if not words:
         return []
+    ticks = minutes.reshape(len(words), -1, TICK // 60).sum(axis=2)
     count = window_sums(ticks, TICKS_AN_HOUR)
     hot = (count >= settings.min_count) & (ticks[:, LOOKBACK_TICKS:] > 0)
     if not hot.any():
@@ -38,8 +39,7 @@ def new_words(history: History, settings: AlertSettings) -> list[Finding]:
         return []
     before = history.new_words_before()
     share = np.array([[before.get(word, 0) / earlier] for word in words])
-    messages = history.ticks(totals).sum(axis=0)
-    volume = window_sums(messages, TICKS_AN_HOUR)
+    volume = window_sums(history.ticks(totals).sum(axis=0), TICKS_AN_HOUR)
     expected = (share + 1 / earlier) * volume
     strength = surprise(count, expected, DISPERSION) / settings.surprise
     found = hot & (strength >= 1) & (share <= NEW_SHARE) & (count >= MIN_SHARE * volume)
@@ -52,10 +52,12 @@ def new_words(history: History, settings: AlertSettings) -> list[Finding]:
             float(count[row, tick]),
             float(expected[row, tick]),
             float(strength[row, tick]),
+            excess=float(count[row, tick] - expected[row, tick]),
         )
         for row, tick in zip(*found.nonzero(), strict=True)
     ]
-    return nested(history, findings, names, ticks, np.broadcast_to(messages, ticks.shape))
+    messages = np.broadcast_to(history.minutes(totals).sum(axis=0), minutes.shape)
+    return nested(history, findings, names, minutes, messages)
 
 
 def watched(history: History, settings: AlertSettings) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ class StoredHistory:
         self.names: Sequence[Name] = tables.names.names
         self.find, self.select = tables.names.find, tables.names.select
         self._tick_range = first - LOOKBACK_TICKS, end
+        self._minute_range = self._tick_range[0] * _MINUTES_A_TICK, end * _MINUTES_A_TICK
         self._hour_range = (day - BASELINE_DAYS) * 24, (day + 1) * 24
 
     def busy(self, dimensions: Iterable[str], at_least: int, hours: int) -> list[int]:
@@ -31,6 +32,9 @@ class StoredHistory:
     def ticks(self, series: Series) -> np.ndarray:
         return _dense(self._ticks, series, *self._tick_range)
 
+    def minutes(self, series: Series) -> np.ndarray:
+        return _dense(self._minutes, series, *self._minute_range)
+
     def hours(self, series: Series) -> np.ndarray:
         return _dense(self._hours, series, *self._hour_range)
 
@@ -39,22 +43,26 @@ class StoredHistory:
         return _dense(self._tables.counts["1d"].cells(*days, np.asarray(series)), series, *days)
 
     def new_words(self, at_least: int) -> tuple[list[str], np.ndarray]:
-        cells = self._by_tick(self._tables.new_word_minutes.cells(*self._minute_range()))
-        hashes = self._reaching(cells._replace(window=cells.window * TICK // 3600), at_least, 1)
+        cells = self._tables.new_word_minutes.cells(*self._minute_range)
+        hashes = self._reaching(cells._replace(window=cells.window // 60), at_least, 1)
         if not hashes:
             return [], np.empty(0)
         words = self._tables.new_words.total(self.day - 1, self.day + 1)
         # Of two words with one hash, the commoner is the one that matters.
         named = {word_series(word): word for word in sorted(words, key=words.__getitem__)}
         hashes = [series for series in hashes if series in named]
-        return [named[series] for series in hashes], _dense(cells, hashes, *self._tick_range)
+        return [named[series] for series in hashes], _dense(cells, hashes, *self._minute_range)
 
     def new_words_before(self) -> dict[str, int]:
         return self._tables.new_words.total(self.day - BASELINE_DAYS, self.day)
 
     @cached_property
+    def _minutes(self) -> Cells:
+        return self._tables.counts["1m"].cells(*self._minute_range)
+
+    @cached_property
     def _ticks(self) -> Cells:
-        return self._by_tick(self._tables.counts["1m"].cells(*self._minute_range()))
+        return self._minutes._replace(window=self._minutes.window // _MINUTES_A_TICK)
 
     @cached_property
     def _hours(self) -> Cells:
@@ -64,13 +72,6 @@ class StoredHistory:
     def _recent_hours(self) -> Cells:
         first, end = (tick * TICK // 3600 for tick in self._tick_range)
         return self._tables.counts["1h"].cells(first, end + 1)
-
-    def _minute_range(self) -> tuple[int, int]:
-        return self._tick_range[0] * _MINUTES_A_TICK, self._tick_range[1] * _MINUTES_A_TICK
-
-    @staticmethod
-    def _by_tick(minutes: Cells) -> Cells:
-        return minutes._replace(window=minutes.window // _MINUTES_A_TICK)
 
     @staticmethod
     def _reaching(cells: Cells, at_least: int, hours: int) -> list[int]:

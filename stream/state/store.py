@@ -14,6 +14,7 @@ from ...models.errors import FengxiangError
 
 Changes = dict[bytes, bytes | None]  # None deletes the key
 MB = 1 << 20
+WORKER_KEY = b"\xffkafka"
 _ATTEMPTS = 20  # to read between two of the writer's flushes
 
 
@@ -106,6 +107,18 @@ class RocksStore:
             yield
         except Exception as error:  # rocksdict raises nothing more specific
             raise FengxiangError(f"The state folder {self._folder} {_cause(str(error))}") from None
+
+
+def open_own(folder: Path | str) -> RocksStore:
+    """For a writer other than a Kafka worker, whose folder only mirrors its changelog."""
+    store = RocksStore(folder)
+    if store.get(WORKER_KEY) is not None:
+        store.close()
+        raise FengxiangError(
+            f"The state folder {folder} belongs to a Kafka worker. "
+            "Send the messages with `fengxiang publish`, or use another folder."
+        )
+    return store
 
 
 class Follower(RocksStore):
