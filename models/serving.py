@@ -46,13 +46,13 @@ class Classifier(Model):
     ) -> Sequence[Verdict]:
         return list(map(Verdict, labels, scores))
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+    def decide(self, probabilities: np.ndarray, *context: Any) -> np.ndarray:
         return probabilities.argmax(1)
 
     def predict(self, docs: Sequence[Doc], *context: Any) -> Sequence[Verdict]:
         probabilities = self.probabilities(docs, *context)
         unsure = self.encoder.revise(probabilities, docs, *context[:1]) if self.encoder else ()
-        best = self.decide(probabilities)
+        best = self.decide(probabilities, *context)
         labels = [self.labels[index] for index in best.tolist()]
         scores = rounded(probabilities[np.arange(len(docs)), best])
         verdicts = self.verdicts(labels, scores, docs, *context)
