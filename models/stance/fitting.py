@@ -1,4 +1,4 @@
-"""Fitting the linear branch, and the rule that turns probabilities into a label."""
+"""Fitting the linear branch, the blend, and the rule that turns probabilities into a label."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,9 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
-from .linear import BUCKETS, QUOTE_SYMBOLS, Linear, count, opening
-from .settings import LABELS
-from .wording import Wording
+from ..calibration import blend_weights
+from ..runtime import softmax
+from .linear import BUCKETS, CONTEXT, Linear, count, opening
+from .settings import LABELS, Blend
+from .wording import SUBJECT, Wording
 
 TOPIC_ROWS = 50  # a quote with so many responses gets weights of its own
 LOGIT = 4.0  # the target of a row's own class, which puts the outputs on the scale of logits
@@ -21,7 +23,7 @@ def widen(start: Linear, responses: Sequence[Wording], quotes: Sequence[Wording]
     answers = Counter(quote.digest for quote in quotes)
     topics = [digest for digest, rows in answers.items() if rows >= TOPIC_ROWS]
     texts = {opening(response) + " " + response.symbols for response in responses}
-    texts |= {quote.symbols[:QUOTE_SYMBOLS] for quote in quotes}
+    texts |= {quote.symbols[:CONTEXT] for quote in quotes}
     counts = np.bincount(count(sorted(texts)).columns, minlength=BUCKETS)
     frequencies = (start.frequencies + counts).clip(max=65_535).astype(np.uint16)
     topics = np.union1d(start.topics, np.array(topics, np.int64))
@@ -38,24 +40,30 @@ def ridge(features: csr_array, truth: np.ndarray, start: np.ndarray) -> np.ndarr
     return weights
 
 
-def class_weights(probabilities: np.ndarray, labels: list[str], kinds: np.ndarray) -> list[float]:
+def fit_blend(branches: np.ndarray, truth: np.ndarray, labels: list[str], kind: int) -> Blend:
+    """From each branch's logits on held-out rows."""
+    columns = list(map(LABELS.index, labels))
+    branches = branches[:, :, columns]
+    weights = blend_weights(list(branches), np.searchsorted(columns, truth))
+    # Stance toward a subject is judged by its two sides alone; between replies, neutral counts too.
+    importance = [kind != SUBJECT or label != "neutral" for label in labels]
+    classes = np.ones(len(LABELS))
+    classes[columns] = class_weights(softmax(np.tensordot(weights, branches, 1)), importance)
+    return Blend(weights.tolist(), classes.tolist())
+
+
+def class_weights(probabilities: np.ndarray, importance: Sequence[float]) -> np.ndarray:
     """What each class's probability should count for, so that a rare class is still chosen.
 
     They maximise the F1 that calibrated probabilities lead one to expect, which is far steadier
-    than the F1 observed on a few held-out rows. The two sides count for more than neutral does,
-    and each kind of quote counts alike.
+    than the F1 observed on a few held-out rows.
     """
-    importance = [0.5 if label == "neutral" else 1 for label in labels]
-    groups = [probabilities[kinds == kind] for kind in np.unique(kinds)]
 
     def expected_f1(weights: np.ndarray) -> float:
-        total = -0.01 * np.square(np.log(weights)).sum()  # of rules as good, the plainest
-        for group in groups:
-            chosen = np.eye(len(labels))[(group * weights).argmax(1)]
-            f1 = 2 * (chosen * group).sum(0) / (chosen + group).sum(0)
-            total += f1 @ importance * (len(group) / len(probabilities)) ** 0.25
-        return total
+        chosen = np.eye(len(weights))[(probabilities * weights).argmax(1)]
+        f1 = 2 * (chosen * probabilities).sum(0) / (chosen + probabilities).sum(0)
+        return f1 @ np.add(importance, 0.1) - 0.005 * np.square(np.log(weights)).sum()
 
     steps = 2 ** np.linspace(-3, 3, 25)
-    candidates = np.array([(*others, 1) for others in product(steps, repeat=len(labels) - 1)])
-    return max(candidates, key=expected_f1).round(3).tolist()
+    candidates = [(*others, 1) for others in product(steps, repeat=len(importance) - 1)]
+    return max(np.array(candidates), key=expected_f1).round(3)

@@ -12,7 +12,6 @@ from ..arrays import quantise, save_arrays
 from ..network import Network
 from ..text import Doc, Ragged, Vocabulary
 from ..training import fit
-from ..vectors import general
 from .network import Judge, Reader
 from .settings import Settings
 
@@ -50,12 +49,12 @@ class Pairs(NamedTuple):
 
 
 class Words(nn.Module):
-    """A word's vector: the starter's, plus its general vector projected, plus its own correction."""
+    """A word's vector: the starter's, plus its general vector projected, plus a correction."""
 
-    def __init__(self, vocabulary: Vocabulary, counts: np.ndarray, start: np.ndarray) -> None:
+    def __init__(self, general: np.ndarray, counts: np.ndarray, start: np.ndarray) -> None:
         super().__init__()
         self.start = torch.from_numpy(start)
-        self.general = torch.from_numpy(general().of(vocabulary.words))
+        self.general = torch.from_numpy(general)
         self.project = nn.Linear(self.general.shape[1], start.shape[1], bias=False)
         nn.init.orthogonal_(self.project.weight, gain=0 if start.any() else 4)
         common = counts >= 3  # a rarer word would only help to memorise its rows

@@ -1,4 +1,4 @@
-"""The linear branch: hashed n-grams of the response and of the quote, crossed with their context."""
+"""The linear branch: hashed n-grams of the texts, crossed with their context."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +8,13 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from ..arrays import load_arrays, save_arrays
+from ..text import Doc
 from ..text.ngrams import count_ngrams
 from .settings import LABELS
 from .wording import Wording
 
 BUCKETS = 1 << 21
-QUOTE_SYMBOLS = 80
+CONTEXT = 64  # symbols that are read of a quote or a parent
 _STRIDE = 104_729  # how far each block of features is shifted from the last
 
 
@@ -69,30 +70,33 @@ class Linear:
             scale=scale,
         )
 
-    def logits(self, responses: Sequence[Wording], quotes: Sequence[Wording]) -> np.ndarray:
-        return self.features(responses, quotes) @ self.weights
-
-    def features(self, responses: Sequence[Wording], quotes: Sequence[Wording]) -> coo_array:
+    def features(
+        self, responses: Sequence[Wording], quotes: Sequence[Wording], parents: Sequence[Doc | None]
+    ) -> coo_array:
+        """Logits are this matrix times the weights."""
+        kind = np.array([quote.kind for quote in quotes], np.int32)
+        digests = (quote.digest for quote in quotes)
+        topic = np.array([d % BUCKETS if d in self._topics else 0 for d in digests])
         said = self._tfidf([response.symbols for response in responses])
         opened = self._tfidf(list(map(opening, responses)))
-        quoted = self._tfidf([quote.symbols[:QUOTE_SYMBOLS] for quote in quotes])
+        quoted = self._tfidf([quote.symbols[:CONTEXT] for quote in quotes])
+        answered = self._tfidf([parent.text[:CONTEXT] if parent else "" for parent in parents])
         repeated = _among(_cells(quoted), np.sort(_cells(said)))
-        phrase = np.array([quote.is_phrase for quote in quotes], np.int32)
-        topic = np.array([d * (d in self._topics) % BUCKETS for d in (q.digest for q in quotes)])
         rows = np.arange(len(quotes), dtype=np.int32)
         bias = Bag(rows, 0 * rows, np.ones(len(rows), np.float32))
         blocks = [  # n-grams, what they are crossed with, and their scale
             (said, 0, 0.5),
-            (said, 1 + phrase[said.rows], 0.5),
+            (said, 1 + kind[said.rows], 0.5),
             (said, topic[said.rows], topic[said.rows] > 0),
-            (opened, 3, 0.3),
-            (quoted, 4 + repeated, 0.6),
-            (quoted, 6 + phrase[quoted.rows], 0.4),
-            (bias, 8 + phrase + topic, 1),
+            (opened, 4, 0.3),
+            (quoted, 5 + repeated, 0.6),
+            (quoted, 7 + kind[quoted.rows], 0.4),
+            (answered, 10 + topic[answered.rows], 0.3 * (topic[answered.rows] > 0)),
+            (bias, 11 + kind + topic, 1),
         ]
         rows = np.concatenate([bag.rows for bag, _, _ in blocks])
         columns = np.concatenate([bag.columns + block * _STRIDE for bag, block, _ in blocks])
-        values = np.concatenate([bag.values * scale for bag, _, scale in blocks])
+        values = np.concatenate([bag.values * scale for bag, _, scale in blocks], dtype="f")
         return coo_array((values, (rows, columns & (BUCKETS - 1))), shape=(len(quotes), BUCKETS))
 
     def _tfidf(self, texts: Sequence[str]) -> Bag:

@@ -38,7 +38,10 @@ class Model(Classifier):
     def __init__(self, folder: Path) -> None:
         summary = load_json(folder / "stance.json", Summary)
         super().__init__(folder, summary.labels)
-        self.settings, self.blend = summary.settings, summary.blend
+        self.settings, self.blends = summary.settings, summary.blends
+        self._columns = list(map(LABELS.index, self.labels))
+        self._branches = np.array([blend.branches for blend in self.blends])
+        self._classes = np.array([blend.classes for blend in self.blends])[:, self._columns]
         self.vocabulary = Vocabulary.load(folder / "words.json")
         self.words = self.vocabulary.ids
         self.vectors = load_vectors(folder)
@@ -52,13 +55,16 @@ class Model(Classifier):
     def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
         quotes = self._recall(context[0])
         wordings = list(map(Wording.of, docs)), [quote.wording for quote in quotes]
-        logits = self.blend.branches[0] * self._judge(docs, quotes, cues(*wordings))
+        weights = self._branches[[quote.wording.kind for quote in quotes]]
+        logits = weights[:, :1] * self._judge(docs, quotes, cues(*wordings))
         if self.linear:
-            logits += self.blend.branches[1] * self.linear.logits(*wordings)
-        return softmax(logits[:, list(map(LABELS.index, self.labels))])
+            features = self.linear.features(*wordings, context[1])
+            logits += weights[:, 1:] * (features @ self.linear.weights)
+        return softmax(logits[:, self._columns])
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return (probabilities * [self.blend.classes[label] for label in self.labels]).argmax(1)
+    def decide(self, probabilities: np.ndarray, *context: Any) -> np.ndarray:
+        kinds = [quote.wording.kind for quote in self._recall(context[0])]
+        return (probabilities * self._classes[kinds]).argmax(1)
 
     def verdicts(
         self, labels: list[str], scores: list[float], docs: Sequence[Doc], *context: Any
@@ -82,7 +88,7 @@ class Model(Classifier):
         return logits
 
     def _recall(self, docs: Sequence[Doc]) -> list[Quote]:
-        """Each different quote is read once, and kept for as long as it is among the latest used."""
+        """Each different quote is read once, and kept while it is among the latest used."""
         different = {doc.text: doc for doc in docs}
         with self._lock:
             known = {text: self._quotes.pop(text) for text in different if text in self._quotes}
@@ -91,7 +97,7 @@ class Model(Classifier):
             known.update(zip((doc.text for doc in new), self._read_quotes(new), strict=True))
             with self._lock:
                 self._quotes.update(known)
-                while len(self._quotes) > CACHED_QUOTES:
+                while len(self._quotes) > max(CACHED_QUOTES, len(known)):  # decide() asks again
                     self._quotes.popitem(last=False)
         return [known[doc.text] for doc in docs]
 

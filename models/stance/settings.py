@@ -10,10 +10,10 @@ Count = Annotated[int, Meta(ge=1)]
 
 
 class Settings(Struct, frozen=True):
-    size: Count = 48  # of a word vector
-    hidden: Count = 32  # of one direction of a BiLSTM
-    tokens: Count = 64  # of a response
-    quote_tokens: Count = 32  # of a quote, and of each sentence of knowledge
+    size: Count = 32  # of a word vector
+    hidden: Count = 24  # of one direction of a BiLSTM
+    tokens: Count = 40  # of a response
+    quote_tokens: Count = 24  # of a quote, and of each sentence of knowledge
     sentences: Annotated[int, Meta(ge=1, le=10)] = 4  # retrieved for a quote
     hops: Count = 2
     connection: Literal["share", "stack"] = "share"  # whether the hops have the same weights
@@ -26,17 +26,17 @@ class Settings(Struct, frozen=True):
 
 
 DEFAULT = Settings()
-PAPER = Settings(size=100, hidden=64, sentences=10, hops=3, matching=False, ngrams=False)
+PAPER = Settings(size=100, hidden=64, tokens=64, sentences=10, hops=3, matching=False, ngrams=False)
 
 
 class Blend(Struct):
     """Fitted on held-out rows."""
 
     branches: list[float]  # the weight of the network's logits, then of the linear model's
-    classes: dict[str, float]  # what each class's probability counts for when a label is chosen
+    classes: list[float]  # what the probability of each of LABELS counts for in choosing one
 
 
 class Summary(Struct):
     settings: Settings
     labels: list[str]
-    blend: Blend
+    blends: list[Blend]  # one for each kind of quote

@@ -1,135 +1,158 @@
 """Training stance: both branches on part of the rows, to blend them, and then on all."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
 from ..arrays import load_arrays, load_json, save_arrays, save_json
-from ..calibration import blend_weights
-from ..errors import FengxiangError
-from ..job import Example, Job, Report, folds, label_ids
+from ..job import Job, Report, label_ids
 from ..metrics import classification_scores
 from ..progress import track
-from ..runtime import softmax
 from ..text import Doc, Vocabulary
 from ..training import seed_torch
 from ..vectors import general
-from .fitting import class_weights, ridge, widen
+from .fitting import fit_blend, ridge, widen
 from .indexing import build_index
 from .learner import Learner, Pairs, Words
 from .linear import Linear
 from .model import load_vectors
+from .rows import Rows
 from .settings import DEFAULT, LABELS, PAPER, Blend, Settings, Summary
-from .wording import Wording, cues
+from .wording import KINDS, Wording, cues
 
-HELD_OUT = 800  # rows that are enough to fit the blend on
+HELD_OUT = 400  # no more folds are tried once so many rows have been held out
+FEWEST = 50  # held-out rows that a kind of quote needs for a blend of its own
 LARGE = 8000  # from here on, the held-out rows are not worth training the network again
 
 
-class Rows(NamedTuple):
-    examples: list[Example]
-    responses: list[Doc]
-    quotes: list[Doc]
+class Branches:
+    """The rows as the network and the linear model read them, and where each starts from."""
+
+    def __init__(
+        self, job: Job, settings: Settings, rows: Rows, starter: Path | None, out: Path
+    ) -> None:
+        self.job, self.settings, self.starter = job, settings, starter
+        self.truth = np.array([LABELS.index(example.label) for example in rows.examples])
+        responses = list(map(Wording.of, rows.responses))
+        quotes = list(map(cache(Wording.of), rows.quotes))
+        self.kinds = np.array([quote.kind for quote in quotes])
+        pairs = zip(responses, quotes, strict=True)
+        self.digests = np.array([crc32(r.symbols.encode(), q.digest) for r, q in pairs], np.uint32)
+        self.vocabulary, *self.words = word_table(rows, settings, starter)
+        knowledge = retrieve(job.knowledge, rows, settings, out)
+        self.pairs = Pairs.of(
+            self.vocabulary,
+            settings,
+            rows.responses,
+            rows.quotes,
+            knowledge,
+            cues(responses, quotes),
+        )
+        self.linear = widen(Linear.load(starter) if starter else Linear.empty(), responses, quotes)
+        self.features = self.linear.features(responses, quotes, rows.parents).tocsr()
+
+    def network(self, rows: np.ndarray, description: str) -> Learner:
+        seed_torch(self.job.seed)
+        learner = Learner(self.settings, Words(*self.words), bool(self.job.knowledge))
+        if self.starter:
+            learner.start_from(self.starter)
+        learner.learn(self.pairs, rows, self.truth, description)
+        return learner
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        return ridge(self.features[rows], self.truth[rows], self.linear.weights)
+
+    def rehearse(self, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray, Learner | None]:
+        """The held-out rows, each branch's logits for them, and the last network trained."""
+        held, outputs, learner = [], [], None
+        for part in np.unique(fold[fold >= 0]):
+            if len(held) < HELD_OUT:
+                kept, tested = np.flatnonzero(fold != part), np.flatnonzero(fold == part)
+                learner = self.network(kept, f"Holding out fold {part + 1}")
+                logits = [learner.logits(self.pairs, tested)]
+                if self.settings.ngrams:
+                    logits.append(self.features[tested] @ self.weights(kept))
+                held += tested.tolist()
+                outputs.append(np.array(logits))
+        return np.array(held), np.hstack(outputs), learner
 
 
 def train(job: Job, out: Path) -> Report:
     settings = job.settings(DEFAULT, PAPER)
-    rows = usable(job.labelled)
+    report = Report(settings)
+    rows = Rows.of(job.labelled)
     labels, _ = label_ids(rows.examples)
-    truth = np.array([LABELS.index(example.label) for example in rows.examples])
+    everything = np.arange(len(rows.examples))
+    fold = rows.folds(10 if len(everything) >= LARGE else 5, job.seed)
     starter = job.starter if job.starter and fits(job.starter, settings) else None
-    notes = []
-    if left_out := len(job.labelled) - len(truth):
-        notes.append(f"Left out {left_out} rows that have no words or no quote.")
+    if left_out := len(job.labelled) - len(everything):
+        report.notes.append(f"Left out {left_out} rows that have no words or no quote.")
     if job.starter and not starter:
-        notes.append("The starter's model has other settings, so training began from nothing.")
+        report.notes.append("The starter's model has other settings, so it was not used.")
 
-    wordings = list(map(Wording.of, rows.responses)), list(map(cache(Wording.of), rows.quotes))
-    knowledge = retrieve(job.knowledge, rows, settings, out)
-    vocabulary, counts, vectors = word_table(rows, settings, starter)
-    pairs = Pairs.of(vocabulary, settings, rows.responses, rows.quotes, knowledge, cues(*wordings))
-    linear = widen(Linear.load(starter) if starter else Linear.empty(), *wordings)
-    features = linear.features(*wordings).tocsr()
-
-    def network_on(chosen: np.ndarray, description: str) -> Learner:
-        seed_torch(job.seed)
-        learner = Learner(settings, Words(vocabulary, counts, vectors), bool(job.knowledge))
-        if starter:
-            learner.start_from(starter)
-        learner.learn(pairs, chosen, truth, description)
-        return learner
-
+    branches = Branches(job, settings, rows, starter, out)
     # The starter would flatter itself on rows that it was trained on, so they are never held out.
-    digests = np.array(
-        [crc32((r.symbols + q.symbols).encode()) for r, q in zip(*wordings, strict=True)]
-    )
-    seen = load_arrays(starter / "seen.npz")["digests"] if starter else digests[:0]
-    fold = conversation_folds(rows, 10 if len(truth) >= LARGE else 5, job.seed)
-    fold[np.isin(digests, seen)] = -1
-    learner, scores = None, {}
-    if starter and (fold >= 0).sum() < 50:
-        blend = load_json(starter / "stance.json", Summary).blend
-        notes.append(
-            "Under 50 rows are new to the starter: its calibration is kept, with no score."
+    seen = load_arrays(starter / "seen.npz")["digests"] if starter else branches.digests[:0]
+    fold[np.isin(branches.digests, seen)] = -1
+    blends = load_json(starter / "stance.json", Summary).blends if starter else None
+    learner = None
+    if blends and (fold >= 0).sum() < FEWEST:
+        report.notes.append(
+            f"Under {FEWEST} rows are new to the starter: too few to score, so its blend is kept."
         )
     else:
-        held, branches = [], []
-        for part in np.unique(fold[fold >= 0]):
-            if len(held) >= HELD_OUT:
-                break
-            kept, tested = np.flatnonzero(fold != part), np.flatnonzero(fold == part)
-            learner = network_on(kept, f"Holding out fold {part + 1}")
-            logits = [learner.logits(pairs, tested)]
-            if settings.ngrams:
-                logits.append(features[tested] @ ridge(features[kept], truth[kept], linear.weights))
-            held += tested.tolist()
-            branches.append(np.array(logits))
-        kinds = np.array([wordings[1][row].is_phrase for row in held])
-        blend, scores = fit_blend(np.hstack(branches), truth[held], labels, kinds)
-    if learner is None or len(truth) < LARGE:
-        learner = network_on(np.arange(len(truth)), "Training")
+        held, logits, learner = branches.rehearse(fold)
+        truth, kinds = branches.truth[held], branches.kinds[held]
+        blends = blend_by_kind(logits, truth, kinds, labels, blends)
+        report.scores = score(logits, truth, [blends[kind] for kind in kinds], labels)
+    if learner is None or len(everything) < LARGE:
+        learner = branches.network(everything, "Training")
 
     learner.save(out)
-    vocabulary.save(out / "words.json")
+    branches.vocabulary.save(out / "words.json")
     if settings.ngrams:
-        linear.weights = ridge(features, truth, linear.weights)
-        linear.save(out)
-    save_arrays(out / "seen.npz", digests=np.union1d(seen, digests).astype(np.uint32))
-    save_json(out / "stance.json", Summary(settings, labels, blend))
-    return Report(settings, scores, notes)
+        branches.linear.weights = branches.weights(everything)
+        branches.linear.save(out)
+    save_arrays(out / "seen.npz", digests=np.union1d(seen, branches.digests))
+    save_json(out / "stance.json", Summary(settings, labels, blends))
+    return report
 
 
-def usable(examples: Sequence[Example]) -> Rows:
-    """The examples that have words and a quote, which is found as in a stream."""
-    if unknown := {example.label for example in examples} - set(LABELS):
-        raise FengxiangError(f"A stance is support, oppose or neutral, not {min(unknown)!r}.")
-    read: Callable[[str], Doc] = cache(Doc)
-    rows = Rows([], [], [])
-    for example in examples:
-        response = read(example.text)
-        quotes = map(read, filter(None, (example.quote, response.quoted, example.parent_text)))
-        if (quote := next((doc for doc in quotes if not doc.blank), None)) and not response.blank:
-            for column, value in zip(rows, (example, response, quote), strict=True):
-                column.append(value)  # type: ignore[arg-type]
-    if len(rows.examples) < len(examples) / 2:
-        raise FengxiangError(
-            f"Only {len(rows.examples)} of {len(examples)} labelled rows have both words and a "
-            "quote. Put the post or claim that each row answers in a column named quote."
-        )
-    return rows
+def blend_by_kind(
+    logits: np.ndarray,
+    truth: np.ndarray,
+    kinds: np.ndarray,
+    labels: list[str],
+    inherited: list[Blend] | None,
+) -> list[Blend]:
+    """A kind with few rows is fitted on all the rows; one with none keeps the starter's blend."""
+    blends = []
+    for kind in KINDS:
+        own = kinds == kind
+        if inherited and not own.any():
+            blends.append(inherited[kind])
+        else:
+            own |= own.sum() < FEWEST
+            blends.append(fit_blend(logits[:, own], truth[own], labels, kind))
+    return blends
+
+
+def score(
+    logits: np.ndarray, truth: np.ndarray, blends: list[Blend], labels: list[str]
+) -> dict[str, float]:
+    blended = np.einsum("brc,rb->rc", logits, [blend.branches for blend in blends])
+    blended += np.log([blend.classes for blend in blends])
+    best = blended[:, list(map(LABELS.index, labels))].argmax(1)
+    return classification_scores([LABELS[id] for id in truth], [labels[id] for id in best])
 
 
 def fits(starter: Path, settings: Settings) -> bool:
     theirs = load_json(starter / "stance.json", Summary).settings
-    shapes = ("size", "hidden", "matching")
-    return theirs.ngrams and all(
-        getattr(theirs, name) == getattr(settings, name) for name in shapes
-    )
+    shapes = ("size", "hidden", "matching", "ngrams")
+    return all(getattr(theirs, name) == getattr(settings, name) for name in shapes)
 
 
 def retrieve(
@@ -149,8 +172,8 @@ def retrieve(
 
 def word_table(
     rows: Rows, settings: Settings, starter: Path | None
-) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
-    """The words, the number of texts that each is in, and the vectors that they start from."""
+) -> tuple[Vocabulary, np.ndarray, np.ndarray, np.ndarray]:
+    """The words, and for each its general vector, its count of texts and its starting vector."""
     docs = dict.fromkeys((*rows.responses, *rows.quotes))
     known = Vocabulary.load(starter / "words.json") if starter else general().vocabulary
     found = Counter(word for doc in docs for word in dict.fromkeys(doc.words))
@@ -160,41 +183,8 @@ def word_table(
     if starter:
         vectors[: len(known)] = load_vectors(starter)
     counts = np.bincount(spelled.values, minlength=len(vocabulary))
-    return vocabulary, counts, vectors
-
-
-def conversation_folds(rows: Rows, count: int, seed: int) -> np.ndarray:
-    """Rows that share their longest text share a fold, since a stream brings new threads.
-
-    A text that a twentieth of the rows share is the subject of them all, and does not count.
-    """
-    texts = [
-        (response.text, quote.text, example.parent_text or "")
-        for example, response, quote in zip(*rows, strict=True)
-    ]
-    uses = Counter(text for row in texts for text in row)
-    keys = [
-        max((own, *(text for text in others if uses[text] <= len(texts) / 20)), key=len)
-        for own, *others in texts
-    ]
-    grouped = [
-        Example(key, e.label, taught=e.taught) for key, e in zip(keys, rows.examples, strict=True)
-    ]
-    if len({example.text for example in grouped if not example.taught}) < 2:
-        raise FengxiangError("Every row has the same text. Label different messages.")
-    return folds(grouped, count, seed)
-
-
-def fit_blend(
-    branches: np.ndarray, truth: np.ndarray, labels: list[str], kinds: np.ndarray
-) -> tuple[Blend, dict[str, float]]:
-    """From each branch's logits on held-out rows."""
-    columns = list(map(LABELS.index, labels))
-    branches, truth = branches[:, :, columns], np.searchsorted(columns, truth)
-    weights = blend_weights(list(branches), truth)
-    probabilities = softmax(np.tensordot(weights, branches, 1))
-    classes = class_weights(probabilities, labels, kinds)
-    names = np.array(labels)
-    predicted = names[(probabilities * classes).argmax(1)]
-    blend = Blend(weights.tolist(), dict(zip(labels, classes, strict=True)))
-    return blend, classification_scores(names[truth].tolist(), predicted.tolist())
+    shipped = general()
+    ids = np.array([shipped.vocabulary.ids.get(word, 0) for word in vocabulary.words])
+    matrix, others = shipped.matrix[ids], np.flatnonzero(ids == 0)
+    matrix[others] = shipped.of([vocabulary.words[id] for id in others])
+    return vocabulary, matrix, counts, vectors

@@ -9,13 +9,14 @@ from zlib import crc32
 import numpy as np
 
 from ..text import Doc
-from ..text.normalise import EMOTICON
 
 CUES = 14
 LONGEST = 400  # characters that are read of either text
 PHRASE = 8  # a quote of so few different symbols names a subject; a longer one says something
+# Kinds of quote. Replies to each have their own habits, and so their own calibration.
+KINDS = SUBJECT, STATEMENT, ENGLISH = range(3)
 
-_WORD = re.compile(rf"{EMOTICON.pattern}|[a-z]{{2,}}(?:['’][a-z]+)?")
+_WORD = re.compile(r"(\[[^][]{1,8}\]|[a-z]{2,}(?:['’][a-z]+)?)")
 _ENGLISH_NEGATION = re.compile(r"not?|never|none|nothing|cannot|\w+n['’]t")
 _NEGATED = re.compile("[不没无未非别¬](?=(.{0,2}))")
 
@@ -27,16 +28,18 @@ class Wording(NamedTuple):
     present: frozenset[str]
     negated: frozenset[str]  # the symbols just after a negation
     negations: int
+    kind: int  # as a quote
 
     @classmethod
     def of(cls, doc: Doc) -> Self:
-        symbols = _WORD.sub(lambda word: _symbol(word[0]), doc.text[:LONGEST]).replace(" ", "")
+        parts = _WORD.split(doc.text[:LONGEST])
+        parts[1::2] = map(_symbol, parts[1::2])
+        symbols = "".join(parts).replace(" ", "")
         negated = _NEGATED.findall(symbols)
-        return cls(symbols, frozenset(symbols), frozenset("".join(negated)), len(negated))
-
-    @property
-    def is_phrase(self) -> bool:
-        return len(self.present) <= PHRASE
+        present = frozenset(symbols)
+        english = len(parts) // 2 > len(symbols) / 2
+        kind = SUBJECT if len(present) <= PHRASE else ENGLISH if english else STATEMENT
+        return cls(symbols, present, frozenset("".join(negated)), len(negated), kind)
 
     @property
     def digest(self) -> int:
