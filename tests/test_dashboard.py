@@ -80,6 +80,17 @@ def test_numbers_open_their_posts(page, url):
     assert all(request.startswith(url) for request in requests)
 
 
+def test_a_drag_zooms_in(page, url):
+    page.goto(url)
+    box = page.locator(".volume canvas[width]").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] + 5, box["y"] + 100)
+    page.mouse.up()
+    expect(page.locator(".figures b").first).to_have_text("20")
+    expect(page.locator("#drawer")).to_be_hidden()
+
+
 def test_range_case_language_and_finance_at_phone_width(page, url):
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(url)

@@ -21,7 +21,7 @@ from ..state import State
 from ..state.tables import SECONDS, Size
 from ..tables import ANALYSIS_COLUMNS, Row, analysis_rows, csv_chunks
 from . import views
-from .periods import Scope
+from .periods import FinanceScope, Scope
 from .report import report
 
 MOST_MESSAGES = 1000
@@ -31,9 +31,11 @@ ALERT_COLUMNS = (
     *("observed", "expected", "sentence", "sentence_en"),
 )
 
+Format = Literal["json", "csv"]
+
 
 class Listing(Scope, kw_only=True):
-    format: Literal["json", "csv"] = "json"
+    format: Format = "json"
 
 
 class CountQuery(Listing, kw_only=True):
@@ -48,12 +50,13 @@ class PostQuery(Listing, kw_only=True):
     limit: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 20
 
 
-class IndicatorQuery(Listing, kw_only=True):
+class IndicatorQuery(FinanceScope, kw_only=True):
+    format: Format = "json"
     period: Period = "day"
     word: str | None = None
 
 
-class FinanceQuery(Scope, kw_only=True):
+class FinanceQuery(FinanceScope, kw_only=True):
     period: Period | None = None
 
 
@@ -88,7 +91,7 @@ class Api:
             )
         keys = None if query.key is None else [query.key]
         counts = state.counts(query.by, query.window, *query.limits(state), query.case, keys)
-        return _listed(query, query.by, counts, ("window", "key", "count"))
+        return _listed(query.format, query.by, counts, ("window", "key", "count"))
 
     def posts(self, query: PostQuery) -> object:
         state = self._state()
@@ -106,17 +109,17 @@ class Api:
     def alerts(self, query: Listing) -> object:
         state = self._state()
         alerts = views.case_alerts(state, *query.limits(state), query.case)
-        return _listed(query, "alerts", alerts, ALERT_COLUMNS)
+        return _listed(query.format, "alerts", alerts, ALERT_COLUMNS)
 
     def indicators(self, query: IndicatorQuery) -> object:
         state, words = self._state(), [query.word] if query.word else []
-        start, end = views.whole_days(*query.extent(state))
+        start, end = query.extent(state)
         base = Base.load(self._folder)
         explained = None if query.format == "csv" else views.EXPLAINED[query.period]
         points = indicators(
             state, query.period, words=words, start=start, end=end, base=base, explained=explained
         )
-        return _listed(query, "indicators", points, COLUMNS, as_row)
+        return _listed(query.format, "indicators", points, COLUMNS, as_row)
 
     def labels(self, query: LabelQuery) -> list[str]:
         """Those given in this case, and the others of the model that gave them."""
@@ -146,7 +149,11 @@ class Api:
         return analyses if isinstance(asked, list) else analyses[0]
 
     def correct(self, body: bytes) -> Correction:
-        return add_correction(self._folder, _decode(body, Correction))
+        try:
+            return add_correction(self._folder, _decode(body, Correction))
+        except OSError as error:
+            cause = f"The correction could not be stored in the state folder: {error.strerror}."
+            raise web.HTTPInsufficientStorage(text=cause) from None
 
 
 @lru_cache(maxsize=1)
@@ -166,13 +173,13 @@ def _decode(body: bytes, type: Any) -> Any:
 
 
 def _listed(
-    query: Listing,
+    format: Format,
     name: str,
     records: list[Any],
     columns: tuple[str, ...],
     row: Callable[[Any], Row] | None = None,
 ) -> object:
-    if query.format == "json":
+    if format == "json":
         return records
     return _csv(name, columns, map(row or attrgetter(*columns), records))
 

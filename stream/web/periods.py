@@ -28,7 +28,7 @@ class Scope(Struct, kw_only=True, forbid_unknown_fields=True):
         """None where the request sets no limit."""
         start, end = _time(self.start, state), _time(self.end, state)
         if self.last:
-            end = end or _data_extent(state, self.case)[1]
+            end = end or self._data(state)[1]
             start = end - timedelta(hours=self.last)
         if start and end and start >= end:
             raise FengxiangError("The start must come before the end.")
@@ -36,8 +36,24 @@ class Scope(Struct, kw_only=True, forbid_unknown_fields=True):
 
     def extent(self, state: State) -> tuple[datetime, datetime]:
         """With the extent of the data where the request sets no limit."""
-        (start, end), (first, last) = self.limits(state), _data_extent(state, self.case)
+        (start, end), (first, last) = self.limits(state), self._data(state)
         return start or min(first, end or first), end or max(last, start or last)
+
+    def _data(self, state: State) -> tuple[datetime, datetime]:
+        now = datetime.now(state.zone).replace(second=0, microsecond=0)
+        span = state.span(self.case) or (now, now)
+        return span if span[1] < now + timedelta(1) else _days(state, "total", self.case) or span
+
+
+class FinanceScope(Scope, kw_only=True):
+    """Whole days, of the messages that have an economic domain."""
+
+    def extent(self, state: State) -> tuple[datetime, datetime]:
+        start, end = super().extent(state)
+        return _floor(start, DAY), _ceiling(end, DAY)
+
+    def _data(self, state: State) -> tuple[datetime, datetime]:
+        return _days(state, "domain", None) or super()._data(state)
 
 
 class Bars(NamedTuple):
@@ -58,7 +74,7 @@ class Bars(NamedTuple):
         step_s = next((s for s in STEPS_S if s >= least_s), math.ceil(least_s / DAY) * DAY)
         window: Size = "1d" if step_s >= DAY else "1h" if step_s >= 3600 else "1m"
         size_s = SECONDS[window]
-        end = _floor(max(start, end - timedelta.resolution), size_s) + timedelta(seconds=size_s)
+        end = _ceiling(max(end, start + timedelta.resolution), size_s)
         origin = _floor(start, min(step_s, DAY))
         return cls(window, timedelta(seconds=step_s), origin, _floor(start, size_s), end)
 
@@ -77,13 +93,10 @@ class Bars(NamedTuple):
         return series
 
 
-def _data_extent(state: State, case: str | None) -> tuple[datetime, datetime]:
-    now = datetime.now(state.zone).replace(second=0, microsecond=0)
-    first, last = state.span(case) or (now, now)
-    # One post with a mistyped year must not squeeze all the others into one bar.
-    if last > now + timedelta(1) and (days := state.counts("total", "1d", end=now, case=case)):
-        last = days[-1].window + timedelta(1)
-    return first, last
+def _days(state: State, by: str, case: str | None) -> tuple[datetime, datetime] | None:
+    """Up to today: one post with a mistyped year must not squeeze all the others into one bar."""
+    days = state.counts(by, "1d", end=datetime.now(state.zone), case=case)
+    return (days[0].window, days[-1].window + timedelta(1)) if days else None
 
 
 def _time(text: str | None, state: State) -> datetime | None:
@@ -103,3 +116,7 @@ def _time(text: str | None, state: State) -> datetime | None:
 def _floor(time: datetime, step_s: int) -> datetime:
     midnight = time.replace(hour=0, minute=0, second=0, microsecond=0)
     return time - (time - midnight) % timedelta(seconds=step_s)
+
+
+def _ceiling(time: datetime, step_s: int) -> datetime:
+    return _floor(time - timedelta.resolution, step_s) + timedelta(seconds=step_s)

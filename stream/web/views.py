@@ -12,11 +12,11 @@ from ..alerts import Alert
 from ..indicator_base import Base
 from ..indicators import Period, indicators
 from ..state import State
-from .periods import Bars, Scope
+from .periods import Bars, FinanceScope, Scope
 
 TARGETS = 8
 TOPICS = 8
-WORDS = 24
+WORDS = 20
 DRIVERS = 8
 ALERTS = 100
 EXPLAINED = {"day": 7, "week": 2, "month": 1}  # the last periods, whose drivers are looked up
@@ -73,8 +73,10 @@ def case_view(state: State, scope: Scope) -> Json:
     }
 
 
-def finance_view(state: State, scope: Scope, period: Period | None, base: Base | None) -> Json:
-    start, end = whole_days(*scope.extent(state))
+def finance_view(
+    state: State, scope: FinanceScope, period: Period | None, base: Base | None
+) -> Json:
+    start, end = scope.extent(state)
     days = (end - start).days
     period = period or ("day" if days <= 45 else "week" if days <= 730 else "month")
     points = indicators(state, period, start=start, end=end, base=base, explained=EXPLAINED[period])
@@ -93,6 +95,7 @@ def finance_view(state: State, scope: Scope, period: Period | None, base: Base |
         "period": period,
         "edges": [*openings, end],
         "stories": sum(point.total or 0 for point in first),
+        "has_kind": "finance" in state.totals("kind", start, end),  # a story need not give one
         "domains": [
             {"key": domain, "points": own, "words": _commonest(point.drivers for point in own)}
             for domain, own in domains.items()
@@ -114,11 +117,6 @@ def case_alerts(
         if ((posts := [post for post in alert.posts if post.case == case]) and not alert.case)
         or alert.case == case
     ]
-
-
-def whole_days(start: datetime, end: datetime) -> tuple[datetime, datetime]:
-    last = max(start, end - timedelta.resolution) + timedelta(1)
-    return datetime.combine(start, time(), start.tzinfo), datetime.combine(last, time(), end.tzinfo)
 
 
 def share_change(series: list[int], volume: list[int]) -> float | None:

@@ -55,9 +55,10 @@ function drawBar() {
 async function drawView() {
   const request = ++viewRequest;
   const { finance, query } = selection();
+  const { version } = summary;
   const view = REPORT ? REPORT.view : await ask(finance ? "api/finance" : "api/case", query);
   if (request !== viewRequest) return;
-  shown = view;
+  [shown, shownVersion] = [view, version];
   const scrolled = document.querySelector(".timeline ol")?.scrollTop;
   const content = !(finance ? view.stories : view.total) ? [h("p.empty", t("nothing"))] : finance ? financeView(view) : caseView(view);
   $("view").replaceChildren(...content);
@@ -81,13 +82,13 @@ function navigate() {
 async function poll() {
   let connected = true;
   try {
+    const pressed = $("view").matches(":active"); // a redraw would swallow the click or the drag
     const names = () => JSON.stringify([selection(), summary.cases.map(({ key }) => key).sort()]);
     const latest = await ask("api/status");
     const before = names();
     summary = latest;
     if (names() !== before || !$("bar").firstChild) await navigate();
-    else if (summary.version !== shownVersion) await drawView().catch(showProblem);
-    shownVersion = summary.version;
+    else if (summary.version !== shownVersion && !pressed) await drawView().catch(showProblem);
   } catch (error) {
     connected = false;
     shownVersion = undefined;

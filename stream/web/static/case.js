@@ -13,7 +13,7 @@ function caseView(view) {
     return openPosts(title, { ...scope, by, key, ...during(index) });
   };
   const csv = (by) => csvLink("api/counts", { ...scope, by, window: view.window });
-  const axis = { times: edges.slice(0, -1), daily: view.step_s >= 86400 };
+  const axis = { edges, daily: view.step_s >= 86400 };
   const parts = { view, scope, open, csv, axis };
   return [
     caseHero(parts),
@@ -28,6 +28,7 @@ function caseHero({ view, open, axis }) {
   const blamed = view.targets.find(({ key }) => key !== "其他");
   const rising = largest(view.topics, (topic) => topic.change);
   const opposed = view.stances.find(({ key }) => key === "oppose");
+  const judged = sum(view.stances.map(({ count }) => count));
   const peak = view.volume.indexOf(Math.max(...view.volume));
   const lead = [
     blamed && t("headline", label(blamed.key), percent(blamed.count, view.targeted)),
@@ -36,7 +37,7 @@ function caseHero({ view, open, axis }) {
   return hero(view.case ?? t("allMessages"), view, lead.filter(Boolean).join(english() ? " " : ""), [
     [number(view.total), t("messages"), () => open("total")],
     [number(view.volume[peak]), t("peak", minute(view.edges[peak]).slice(5, axis.daily ? 10 : 16)), () => open("total", undefined, peak)],
-    opposed && [percent(opposed.count, sum(view.stances.map(({ count }) => count))), t("opposing"), () => open("stance", "oppose")],
+    opposed && [percent(opposed.count, judged), t("opposing", number(judged)), () => open("stance", "oppose")],
     alertFigure(view),
   ]);
 }
@@ -56,7 +57,7 @@ function volumePanel(parts) {
     element.replaceWith(volumePanel(parts));
   };
   const [unit, seconds] = [["days", 86400], ["hours", 3600], ["minutes", 60]].find(([, seconds]) => view.step_s >= seconds);
-  const element = panel("volume", t("volume"), t("volumeNote", t(unit, view.step_s / seconds)),
+  const element = panel("volume", t("volume"), [t("volumeNote", t(unit, view.step_s / seconds)), !REPORT && h("span.hint", t("zoomHint"))],
     [
       legend(layers.map((layer) => [layer.label, layer.backgroundColor, () => openLayer(layer)])),
       h(".switch", toggle(t("count"), !showShares, show(false)), toggle(t("share"), showShares, show(true))),
@@ -76,7 +77,7 @@ function stanceBar(scope, by, { key, stances }) {
     const onclick = () => openPosts(title, { ...scope, by, key: `${key}|${stance}` });
     const share = stances[stance] / judged;
     return h("button", { title: `${title} ${stances[stance]}`, onclick, style: { flex: stances[stance], background: colour } },
-      share >= 0.17 && percent(share, 1));
+      share >= 0.17 && number(stances[stance]));
   }));
 }
 
@@ -112,5 +113,6 @@ function topicPanel({ view, open, csv }) {
       h("span.key", key), sparkline(series), h("span.note", number(count)), h("b", change === null ? "" : signed(points)));
   };
   const sorted = view.topics.toSorted((a, b) => b.change - a.change);
-  return panel("topics", t("topics"), t("topicsNote"), csv("topic"), sorted.length > 0 && h(".rows", sorted.map(row)));
+  return panel("topics", t("topics"), t("topicsNote"), csv("topic"),
+    sorted.length ? h(".rows", sorted.map(row)) : h("p.empty", t("noTopics")));
 }

@@ -18,8 +18,11 @@ const alertMarks = {
   },
 };
 
-function chart({ type = "bar", times, daily, datasets, open, name, y = {}, x = {}, marks, footer }) {
+function chart({ type = "bar", edges, daily, datasets, open, name, y = {}, x = {}, marks, footer }) {
   const canvas = h("canvas", { role: "img", ariaLabel: name });
+  const frame = h(".chart", h("", canvas));
+  const zoomed = REPORT ? () => false : dragToZoom(frame, canvas, edges);
+  const times = edges.slice(0, -1);
   const stacked = type === "bar";
   const severalYears = times[0]?.slice(0, 4) !== times.at(-1)?.slice(0, 4);
   const day = (time) => time.slice(severalYears ? 2 : 5, 10);
@@ -50,7 +53,7 @@ function chart({ type = "bar", times, daily, datasets, open, name, y = {}, x = {
     onClick(event, _, drawn) {
       const under = (intersect) => drawn.getElementsAtEventForMode(event, "nearest", { intersect, axis: "xy" })[0];
       const hit = under(true) ?? under(false);
-      if (hit) open(datasets[hit.datasetIndex], hit.index);
+      if (hit && !zoomed()) open(datasets[hit.datasetIndex], hit.index);
     },
   };
   // It measures its parent, so it is drawn once that is in the page.
@@ -58,7 +61,33 @@ function chart({ type = "bar", times, daily, datasets, open, name, y = {}, x = {
     for (const old of Object.values(Chart.instances)) if (!old.canvas.isConnected) old.destroy();
     if (canvas.isConnected) new Chart(canvas, { type, data: { labels: times, datasets }, options, plugins: [alertMarks] });
   });
-  return h(".chart", h("", canvas));
+  return frame;
+}
+
+// Returns a function that tells whether the last press was a drag, and so no click.
+function dragToZoom(frame, canvas, edges) {
+  const band = h("i.band");
+  let from;
+  let dragged = false;
+  canvas.onpointerdown = ({ pointerType, pointerId, button, offsetX }) => {
+    dragged = false;
+    if (pointerType !== "mouse" || button) return; // a finger scrolls
+    from = offsetX;
+    canvas.setPointerCapture(pointerId);
+  };
+  canvas.onpointermove = ({ offsetX }) => {
+    if (from === undefined || !(dragged ||= Math.abs(offsetX - from) > 8)) return;
+    Object.assign(band.style, { left: `${Math.min(from, offsetX)}px`, width: `${Math.abs(offsetX - from)}px` });
+    frame.append(band);
+  };
+  canvas.onpointerup = ({ offsetX }) => {
+    const bar = (x) => Math.max(0, Math.min(edges.length - 2, Chart.getChart(canvas).scales.x.getValueForPixel(x)));
+    const [first, last] = [Math.min(from, offsetX), Math.max(from, offsetX)];
+    from = undefined;
+    band.remove();
+    if (dragged) go({ last: null, start: edges[bar(first)].slice(0, 16), end: edges[bar(last) + 1].slice(0, 16) });
+  };
+  return () => dragged;
 }
 
 function sparkline(values) {

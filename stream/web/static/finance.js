@@ -6,7 +6,7 @@ function financeView(view) {
   const { start, end, edges } = view;
   const during = (index) => (index === undefined ? { start, end } : { start: edges[index], end: edges[index + 1] });
   const open = (by, key, index) => openPosts(by === "domain" ? label(key) : key, { by, key, ...during(index) });
-  const axis = { times: edges.slice(0, -1), daily: true };
+  const axis = { edges, daily: true };
   const latest = Math.max(...view.domains.map(({ points }) => points.findLastIndex((point) => point.attention !== null)));
   const top = largest(view.domains, ({ points }) => points[latest]?.attention);
   const lead = latest >= 0 && t("economyLead", edges[latest].slice(0, 10), label(top.key), Math.round(top.points[latest].attention));
@@ -21,7 +21,7 @@ function financeView(view) {
   ];
   return [
     hero(t("economy"), view, lead, [
-      [number(view.stories), t("stories"), () => openPosts(t("finance"), { by: "kind", key: "finance", start, end })],
+      [number(view.stories), t("stories"), () => openPosts(t("finance"), { ...(view.has_kind && { by: "kind", key: "finance" }), start, end })],
       alertFigure(view),
     ]),
     h(".grid",

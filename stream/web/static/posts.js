@@ -38,7 +38,7 @@ function postCard(post, about = {}) {
     h(".tags", tags.length ? tags : h("span.note", t("nothingToJudge"))));
 }
 
-const mayAddDomain = (post, field) => !REPORT && field === "domain" && post.kind === "finance";
+const mayAddDomain = (post, field) => !REPORT && field === "domain" && (post.kind === "finance" || post.factors.length > 0);
 
 // Spans count code points, as Python does; a JavaScript string counts an emoji twice.
 function marked(post, { by, key }) {
