@@ -20,6 +20,7 @@ from .terms import Terms, find_terms
 
 FEWEST = 20  # distinct messages
 CHARACTERS = 400  # of a message: longer ones are mostly digests of unrelated news
+OPENING = 15  # tokens: about a headline
 GENERAL_WORDS = 30_000  # known to the model even if the corpus lacks them
 
 _NOT_WORDS = re.compile(r"[\W\d]+")
@@ -29,6 +30,7 @@ class Corpus(NamedTuple):
     docs: list[Doc]
     terms: Terms
     occurs: csr_array  # messages by terms
+    openings: csr_array  # the same, for each message's first words
     termhood: Termhood
     ids: dict[str, int]  # of the terms, and after them of general words
     vectors: np.ndarray  # a row for each id
@@ -46,7 +48,8 @@ class Corpus(NamedTuple):
         common = (w for w in general().vocabulary.words[:GENERAL_WORDS] if w[1:] and w.isalpha())
         words = list(dict.fromkeys([*terms.words, *common]))
         ids = {word: id for id, word in enumerate(words)}
-        return cls(docs, terms, occurs, hood, ids, word_vectors(words, occurs, usable, seed))
+        vectors = word_vectors(words, occurs, usable, seed)
+        return cls(docs, terms, occurs, terms.matrix(OPENING), hood, ids, vectors)
 
     def bag(self, seeds: Collection[str]) -> tuple[Bag, np.ndarray]:
         """Over the words that the segmenter gives, and the seeds. Also, their vectors."""

@@ -40,6 +40,9 @@ _CLAUSE = re.compile(
 _NEGATED = re.compile(
     r"(?:不(?![断少仅同])|未(?!来)|没有?|无(?!人)|难以?|并非|避免|防止|否认|是否|能否)[^,;。]{0,5}$"
 )
+_DENIED = re.compile(
+    r"(?:防止|避免|否认|并非|(?:未(?!来)|没有?|不会)(?:见|有|出现|导致|造成)?)\w{0,2}$"
+)
 _UNITS = re.compile(r"[\W\da-z_年月日万亿元美吨人辆个点]")
 REACH = 12  # words' characters, not figures, between a factor and its move
 
@@ -53,6 +56,8 @@ def direction(text: str, start: int, end: int) -> Direction | None:
         if cue.lastgroup == "stop" or len(_UNITS.sub("", text[end : cue.start()])) > REACH:
             break
         if cue[0][0] != "反" and _NEGATED.search(text, end, cue.start()):
+            return None
+        if _DENIED.search(text, max(0, start - 8), start):
             return None
         return "up" if cue.lastgroup in ("up", "rise") else "down"
     verb = _BEFORE.search(text, max(0, start - 10), start)

@@ -11,10 +11,13 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from ..arrays import unit
+from .space import maturity
 
 NEAR = 0.2  # the cosine from which a word is more than faint evidence
-THRESHOLD = 0.42  # of the similarity that a domain's typical message has
+THRESHOLD = 0.38  # of the similarity that a domain's typical message has
 SHARPNESS = 9.0
+PULL = 0.1  # toward the seeds' model, when there are labels
+RESCALE = 0.05  # how freely labels reweigh that model's scores
 
 
 class Linear(NamedTuple):
@@ -46,7 +49,28 @@ def from_seeds(nearness: np.ndarray, bags: csr_array, typical: list[np.ndarray])
 
     Those messages set each domain's scale, so that one threshold suits any domain and corpus.
     """
-    weights = np.maximum(nearness - NEAR, 0) + 0.3 * nearness
+    by_meaning = np.maximum(nearness - NEAR, 0) + 0.3 * nearness
+    # One round of self-training: a word also counts for the domain whose messages it is found in.
+    placed = _scaled(by_meaning, bags, typical).logits(bags).argmax(1)
+    members = (placed[:, None] == np.arange(len(typical))).astype("f")
+    by_company = _mean_by_word(bags, members) / np.maximum(1 - members.mean(0), 0.1)
+    return _scaled(by_meaning + 0.5 * maturity(len(placed)) ** 2 * by_company, bags, typical)
+
+
+def word_features(bags: csr_array, vectors: np.ndarray) -> np.ndarray:
+    """What labels generalise over: a word's own vector, and that of the messages it is found in."""
+    return 0.5 * np.hstack([vectors, _mean_by_word(bags, bags @ vectors)])
+
+
+def _mean_by_word(bags: csr_array, values: np.ndarray) -> np.ndarray:
+    """How far each word's messages are from the mean, shrunk where the word is rare."""
+    occurs = bags.copy()
+    occurs.sum_duplicates()
+    occurs = occurs.sign()
+    return occurs.T @ (values - values.mean(0)) / (occurs.sum(0)[:, None] + 5)
+
+
+def _scaled(weights: np.ndarray, bags: csr_array, typical: list[np.ndarray]) -> Linear:
     similarities = [(bags[rows] @ weights)[:, domain] for domain, rows in enumerate(typical)]
     pooled = np.median(np.concatenate(similarities))
     scales = [np.median(np.append(own, [pooled] * 3)) for own in similarities]
@@ -61,11 +85,11 @@ def with_labels(prior: Linear, bags: csr_array, truth: np.ndarray, vectors: np.n
     """
     used = np.unique(bags.indices)
     words, meanings, start = bags[:, used], bags @ vectors, bags @ prior.weights
-    features = np.hstack([MEANING * meanings, RESCALE * start, np.ones((len(truth), 1))])
+    features = np.hstack([meanings, RESCALE * start, np.ones((len(truth), 1))])
     classes = len(prior.bias)
     targets = np.eye(classes)[truth]
     # Rare domains count for more, though not so much as to be guessed too often.
-    importance = (len(truth) / classes / np.bincount(truth)[truth])[:, None] ** BALANCE
+    importance = (len(truth) / classes / np.bincount(truth)[truth])[:, None] ** 0.75
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         by_word, by_feature = np.split(flat.reshape(-1, classes), [len(used)])
@@ -79,11 +103,6 @@ def with_labels(prior: Linear, bags: csr_array, truth: np.ndarray, vectors: np.n
     by_word, by_meaning, by_prior, bias = np.split(
         found.reshape(-1, classes).astype("f"), np.cumsum([len(used), vectors.shape[1], classes])
     )
-    weights = (
-        prior.weights + vectors @ (MEANING * by_meaning) + prior.weights @ (RESCALE * by_prior)
-    )
+    weights = prior.weights + vectors @ by_meaning + prior.weights @ (RESCALE * by_prior)
     weights[used] += by_word
     return Linear(weights, prior.bias + bias[0])
-
-
-MEANING, RESCALE, PULL, BALANCE = 1.0, 0.05, 0.1, 0.5

@@ -29,7 +29,6 @@ class Theme(Struct):
 
     label: str
     words: list[str]
-    share: float  # of the corpus's words
 
 
 class Card(Struct):

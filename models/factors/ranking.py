@@ -1,125 +1,101 @@
 """From topics to each domain's list of factor words, and to the themes outside the domains."""
 
-import numpy as np
-from ahocorasick_rs import AhoCorasick
+from collections import Counter
 
-from ..text import Ragged
+import numpy as np
+import rjieba
+
+from ..arrays import unit
 from .corpus import Corpus
 from .domains import Domains
-from .hdp import SEATS
-from .lexicon import Lexicon
 from .model import Theme
 from .settings import Settings
-from .terms import dictionary
+from .space import at_large
 from .topics import Topics
 
 THEMES = 20
+FAR = 0.2  # the cosine with a domain under which words have nothing to do with it
 
 
-def customers(
-    corpus: Corpus, nearness: np.ndarray, settings: Settings
-) -> tuple[np.ndarray, Ragged]:
-    """The nouns that the topics are made of, and each message's first ones as places among them."""
-    frequency, messages = corpus.occurs.sum(0), len(corpus.docs)
-    if settings.rerank:
-        kept = (frequency >= messages / 3000) | (nearness.max(1) > 0.25)
-    else:  # the paper's bounds, in proportion to its 92,747 messages
-        kept = (frequency >= messages / 9275) & (frequency <= max(messages / 13, 20))
-    nouns = np.flatnonzero(kept & (frequency > 0) & (corpus.termhood.score > 0.03))
-    places = np.full(len(frequency), -1, np.int32)
-    places[nouns] = np.arange(len(nouns))
-    words = places[corpus.terms.rows.values]
-    owners = np.arange(messages).repeat(corpus.terms.rows.lengths)[words >= 0]
-    seated = np.arange(len(owners)) - owners.searchsorted(owners) < SEATS
-    bounds = owners[seated].searchsorted(np.arange(messages + 1))
-    return nouns, Ragged(words[words >= 0][seated], bounds)
-
-
-def word_scores(
-    topics: Topics,
-    nearness: np.ndarray,
-    termhood: np.ndarray,
-    share: np.ndarray,
-    settings: Settings,
-) -> np.ndarray:
-    """Words by domains. `share` is how much of a word's use falls in each domain's messages."""
-    sizes, domains = topics.counts.sum(0), nearness.shape[1]
-    fit = topics.counts.T @ nearness / sizes[:, None]  # topics by domains
+def contributions(topics: Topics, nearness: np.ndarray, settings: Settings) -> np.ndarray:
+    """Words by domains: equation 7, summed over each domain's topics."""
+    sizes = topics.counts.sum(0)[:, None]
+    fit = np.maximum(topics.counts.T @ nearness / sizes, 0)  # topics by domains
     if settings.membership:
-        belongs = topics.style[:, None] == np.arange(domains)
+        belongs = topics.style[:, None] == np.arange(nearness.shape[1])
     else:  # plain HDP knows no domains, so each takes the topics that are nearest to it
-        belongs = (fit == fit.max(0)) | (
-            (fit == fit.max(1, keepdims=True)) & (fit > fit.max(0) / 2)
-        )
-    if not settings.rerank:
-        return topics.contribution(settings) @ (belongs * sizes[:, None])
-    weights = belongs * sizes[:, None] ** P["size"] * np.maximum(fit, 0) ** P["fit"]
-    scores = topics.contribution(settings) @ weights
+        nearest = fit == fit.max(1, keepdims=True)
+        belongs = (fit == fit.max(0)) | (nearest & (fit > fit.max(0) / 2))
+    # One flood of like messages, such as bond yields, should not speak for its whole domain.
+    weights = sizes**0.7 * fit if settings.rerank else sizes
+    return topics.contribution(settings) @ (belongs * weights)
+
+
+def aptness(
+    corpus: Corpus, nouns: np.ndarray, nearness: np.ndarray, styles: np.ndarray, domains: Domains
+) -> np.ndarray:
+    """Words by domains: what counts besides the topics. None of it is in the paper."""
+    words = [corpus.terms.words[id] for id in nouns]
+    occurs = corpus.occurs[:, nouns]
+    frequency = occurs.sum(0)[:, None] + 1
+    members = (styles[:, None] == np.arange(len(domains.seeds))).astype("f")
+    exclusive = np.maximum((occurs.T @ members) / frequency - 0.8 * members.mean(0), 0)
+    headlined = (corpus.openings[:, nouns].sum(0)[:, None] + 1) / frequency
+    seeds = unit(np.stack([at_large(own).sum(0) for own in domains.seeds.values()]))
+    kindred = np.maximum(at_large(words) @ seeds.T, 0)
+    specific = np.array([0.4 if len(word) == 2 else 1 for word in words])
     return (
-        scores
-        * np.maximum(nearness, 0) ** P["near"]
-        * share ** P["share"]
-        * termhood[:, None] ** P["hood"]
+        (nearness * (nearness > FAR)) ** 2
+        * kindred**1.5
+        * exclusive**0.8
+        * headlined**0.5
+        * (specific * corpus.termhood.score[nouns])[:, None]
     )
 
 
-P = dict(size=1, fit=0, near=2, share=1, hood=1)
-
-
 def listing(
-    words: list[str], scores: np.ndarray, domains: Domains, size: int
+    words: list[str], scores: np.ndarray, domains: Domains, settings: Settings
 ) -> dict[str, tuple[str, float]]:
     """Each listed word's domain and weight, best first. What the user gave weighs 1."""
     given = domains.given()
     listed = {word: (domain, 1.0) for word, domain in given.items()}
     scores = scores * np.array([w not in given and w not in domains.banned for w in words])[:, None]
-    home = scores.argmax(1)
     for column, domain in enumerate(domains.seeds):
-        own = scores[:, column] * (home == column)
-        for id in np.argsort(-own, kind="stable")[: min(size, np.count_nonzero(own))].tolist():
+        own = scores[:, column] * (scores.argmax(1) == column)
+        best = np.argsort(-own, kind="stable")[: min(4 * settings.words, np.count_nonzero(own))]
+        ranked = {words[id]: float(own[id]) for id in best}
+        ranked = _varied(ranked) if settings.rerank else ranked
+        top = max(ranked.values(), default=1)
+        for word, score in list(ranked.items())[: settings.words]:
             # Scores span orders of magnitude; the root keeps their order and reads better.
-            listed[words[id]] = domain, round(0.99 * float(own[id] / own.max()) ** 0.25, 3)
+            listed[word] = domain, round(0.99 * (score / top) ** 0.25, 3)
     return dict(sorted(listed.items(), key=lambda item: -item[1][1]))
 
 
+def _varied(ranked: dict[str, float]) -> dict[str, float]:
+    """The fifth compound of 进出口 tells less than the first."""
+    used: Counter[str] = Counter()
+    varied = {}
+    for word, score in ranked.items():
+        pieces = [piece for piece in rjieba.cut(word) if 1 < len(piece) < len(word)]
+        varied[word] = score / (1 + max((used[piece] for piece in pieces), default=0)) ** 0.8
+        used.update(pieces)
+    return dict(sorted(varied.items(), key=lambda item: -item[1]))
+
+
 def themes(
-    topics: Topics, words: list[str], nearness: np.ndarray, settings: Settings
+    topics: Topics, words: list[str], nearness: np.ndarray, vectors: np.ndarray, settings: Settings
 ) -> list[Theme]:
-    """The largest topics whose best words are near no domain."""
-    sizes, contribution = topics.counts.sum(0), topics.contribution(settings)
+    """The largest topics that are far from every domain, with kindred words of their own."""
+    contribution = topics.contribution(settings)
+    own = topics.counts / np.maximum(topics.counts.sum(1, keepdims=True), 1)
     found = []
-    for topic in np.argsort(-sizes, kind="stable"):
-        best = np.argsort(-contribution[:, topic], kind="stable")[:30]
-        if nearness[best].mean(0).max() < 0.2:
-            top = [words[id] for id in best if topics.counts[id, topic]]
+    for topic in np.argsort(-(topics.counts * own).sum(0), kind="stable"):
+        best = np.argsort(-contribution[:, topic] * own[:, topic], kind="stable")[:20]
+        best = best[topics.counts[best, topic] > 0]
+        coherent = len(best) >= 5 and np.linalg.norm(vectors[best].mean(0)) > 0.55
+        if coherent and nearness[best].mean(0).max() < FAR and own[best, topic].mean() > 0.4:
+            top = [words[id] for id in best]
             whole = [word for word in top if not any(word in other != word for other in top)]
-            share = round(float(sizes[topic] / sizes.sum()), 4)
-            found.append(Theme(" ".join(whole[:2]), whole[:10], share))
+            found.append(Theme(" ".join(whole[:2]), whole[:10]))
     return found[:THEMES]
-
-
-def hosts(corpus: Corpus, listed: list[str], banned: list[str]) -> dict[str, str]:
-    """The longer words that hide a listed word's meaning (消费电子), or only its ends (扩大出口)."""
-    contains, lexicon = AhoCorasick(listed), Lexicon(listed, {})
-    known = set(listed)
-    found = {}
-    for host in dict.fromkeys([*corpus.terms.words, *dictionary()]):
-        if host in known or not (inside := contains.find_matches_as_strings(host, True)):
-            continue
-        word, id = max(inside, key=len), corpus.ids.get(host, len(corpus.ids))
-        if id < len(corpus.terms.words):
-            cosine = corpus.vectors[id] @ corpus.vectors[corpus.ids[word]]
-            if corpus.termhood.company[id] or (cosine < 0.4 and corpus.termhood.score[id] > 0.3):
-                found[host] = ""
-            elif cosine > 0.5 and host in dictionary() and not any(lexicon.find(host)):
-                found[host] = word
-        elif _is_compound(host, word) and not any(lexicon.find(host)):
-            found[host] = word
-    return found | {word: "" for word in banned}
-
-
-def _is_compound(host: str, word: str) -> bool:
-    """Whether a dictionary word is no idiom or name, but just `word` and another word."""
-    rest = host.removeprefix(word) if host.startswith(word) else host.removesuffix(word)
-    plain = dictionary()[host] in ("n", "vn", "v", "l")
-    return plain and 2 <= len(rest) < len(host) and rest in dictionary()

@@ -16,17 +16,17 @@ class Settings(Struct):
     gamma: Positive = 1.0  # how readily a table takes a new topic
     xi: float = 0.3  # the cosine from which two words are related
     eta: float = 0.6  # the inverse topic frequency under which a word is common property
-    sweeps: Count = 40
+    sweeps: Count = 30
     grown: Annotated[int, Meta(ge=0)] = 20  # seeds that PMI adds to each domain
     words: Count = 200  # factor words found for each domain
 
     # Ours.
     outside: bool = True  # a message may be in no domain
     presence: float = 0.2  # a topic has a word from this share of its highest probability
-    rerank: bool = True  # weigh a word by its termhood and its nearness to the seeds
+    rerank: bool = True  # weigh a word by more than its contribution: see ranking.aptness
 
 
 DEFAULT = Settings()
 PAPER = Settings(
-    beta=0.5, gamma=0.01, sweeps=100, grown=270, outside=False, presence=0, rerank=False
+    beta=0.5, gamma=0.01, sweeps=60, grown=270, outside=False, presence=0, rerank=False
 )

@@ -1,10 +1,12 @@
 """A corpus's terms: its tokens, and the runs of tokens that behave as one word."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +22,7 @@ MOST_TERMS = 150_000
 _WORD = re.compile(r"[a-z\u4e00-\u9fff][a-z0-9\u4e00-\u9fff]*|\*")
 # Numerals, pronouns, prepositions and particles are no part of a term (jieba's tags).
 _FUNCTION_TAGS = tuple("mrpcuyeo")
-_FUNCTION_CHARACTERS = set("的了和与及等或为将是在对从向把被于年月日也都已就其之个据该达")
+_FUNCTION_CHARACTERS = set("的了和与及等或为将是在对从向把被于年月日也都已就其之个据该达拟占未正")
 
 
 class Terms(NamedTuple):
@@ -51,12 +53,15 @@ class Terms(NamedTuple):
 def find_terms(docs: Sequence[Doc], given: Collection[str], min_count: int) -> Terms:
     """`given` words are terms wherever their tokens occur, however rare they are."""
     spelled = Vocabulary.count(doc.words for doc in docs)
-    tokens, bounds = Ragged.of([[spelled.ids.get(w, 0) for w in doc.words] + [0] for doc in docs])
+    # Spaces, and the gap after each message, are token 0.
+    bounds = np.cumsum([0, *(len(doc.words) + 1 for doc in docs)])
+    stream = chain.from_iterable((*doc.words, "") for doc in docs)
+    tokens = np.fromiter(map(spelled.ids.get, stream, repeat(0)), np.int32)
     found: dict[str, list[np.ndarray]] = {word: [] for word in given}
     unbound: Counter[str] = Counter()
     for word, starts, length, free in _runs(tokens, spelled.words, given, min_count):
         unbound[word] += free
-        found.setdefault(word, []).append(np.stack([starts, starts + length]))
+        found.setdefault(word, []).append(starts + np.int32([[0], [length]]))
     spans = {word: np.hstack([np.zeros((2, 0), np.int32), *found[word]]) for word in found}
     words = sorted(spans, key=lambda word: (word not in given, -spans[word].shape[1]))[:MOST_TERMS]
     counts = np.array([spans[word].shape[1] for word in words])
@@ -84,10 +89,17 @@ def _runs(
     is_part = is_word & [_is_content(word) for word in spelling]
     token_counts = np.bincount(tokens)
     prefixes = {word[:end] for word in given for end in range(1, len(word) + 1)}
-    starts = np.flatnonzero(tokens).astype(np.int32)
+    pieces = {word[a:b] for word in given for b in range(len(word) + 1) for a in range(b)}
+    may_continue = is_part | [word in pieces for word in spelling]
+    starts = np.arange(len(tokens), dtype=np.int32)
     runs, words, counts, sound = np.zeros(len(starts), np.int64), [""], [0], [True]
     for length in range(1, LONGEST_RUN + 1):
-        keys = runs * len(spelling) + tokens[starts + length - 1]
+        # Most runs end in punctuation or a particle: dropping them first halves time and memory.
+        going = may_continue[tokens[starts + length - 1]]
+        starts = starts[going]
+        if not len(starts):
+            return
+        keys = runs[going] * len(spelling) + tokens[starts + length - 1]
         keys, runs, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         heads, lasts = np.divmod(keys, len(spelling))
         expected = np.take(counts, heads) * token_counts[lasts] / len(tokens)
@@ -101,7 +113,7 @@ def _runs(
             _commonest(runs, tokens[starts + length], is_word),
         )
         ordered, ends = starts[np.argsort(runs, kind="stable")], np.cumsum(sizes)
-        begun = np.array([word in prefixes for word in words], bool) & (lasts > 0)
+        begun = np.array([word in prefixes for word in words], bool)
         for run in np.flatnonzero(held | begun).tolist():
             word, free = words[run], int(sizes[run] - bound[run])
             whole = free >= 3 or word in dictionary()
@@ -109,20 +121,12 @@ def _runs(
                 yield word, ordered[ends[run] - sizes[run] : ends[run]], length, free
         alive = (sound | begun)[runs]
         starts, runs, counts = starts[alive], runs[alive], sizes
-        if not len(starts):
-            return
 
 
 def _commonest(runs: np.ndarray, neighbours: np.ndarray, is_word: np.ndarray) -> np.ndarray:
     """How often each run has its commonest neighbouring word."""
     pairs = coo_array((is_word[neighbours].astype(np.int32), (runs, neighbours)))
     return pairs.tocsr().max(axis=1).toarray().ravel()
-
-
-def parts(word: str) -> set[str]:
-    """Every shorter stretch of two characters or more."""
-    size = len(word)
-    return {word[a:b] for a in range(size) for b in range(a + 2, size + 1)} - {word}
 
 
 def _is_content(token: str) -> bool:
@@ -138,4 +142,4 @@ def dictionary() -> dict[str, str]:
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(name="jieba")
     with Path(spec.origin).with_name("dict.txt").open(encoding="utf-8") as lines:
-        return {word: tag for word, _, tag in map(str.split, lines)}
+        return {word: sys.intern(tag) for word, _, tag in map(str.split, lines)}

@@ -9,10 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from ..errors import FengxiangError
 from ..progress import track
 from ..text import Ragged
+from .corpus import Corpus
 from .hdp import MOST_DISHES, SEATS, franchise, sweep
 from .settings import Settings
+
+OUTSIDE = 25_000  # messages of no domain that are seated: enough to find their themes
 
 
 class Topics(NamedTuple):
@@ -35,10 +39,13 @@ class Topics(NamedTuple):
 
     def perplexity(self, rows: Ragged, settings: Settings) -> float:
         """The usual one, of the training words, in place of equation 19."""
-        theta = self.uses.toarray() + settings.alpha * self.counts.sum(0) / self.counts.sum()
-        theta /= theta.sum(1, keepdims=True)
-        phi, messages = self.phi(settings.beta), np.repeat(np.arange(len(theta)), rows.lengths)
-        chances = sum(theta[messages, k] * phi[rows.values, k] for k in range(phi.shape[1]))
+        phi, prior = self.phi(settings.beta), self.counts.sum(0) / self.counts.sum()
+        messages = np.arange(len(rows.lengths)).repeat(rows.lengths)
+        chances = settings.alpha * (phi @ prior)[rows.values]
+        for start in range(0, len(messages), 10_000):
+            part = slice(start, start + 10_000)
+            chances[part] += (self.uses[messages[part]] * phi[rows.values[part]]).sum(1)
+        chances /= rows.lengths[messages] + settings.alpha
         return float(np.exp(-np.log(chances).mean()))
 
     def divergence(self, beta: float) -> float:
@@ -52,11 +59,34 @@ class Topics(NamedTuple):
         return len(self.style) + self.uses.nnz
 
 
+def customers(
+    corpus: Corpus, nearness: np.ndarray, styles: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, Ragged]:
+    """The nouns that topics are made of, and each message's first ones, as places among them."""
+    frequency, messages = corpus.occurs.sum(0), len(corpus.docs)
+    if settings.rerank:
+        kept = (frequency >= messages / 3000) | (nearness.max(1) > 0.25)
+        kept &= frequency <= max(messages / 30, 500)
+    else:  # the paper's bounds, in proportion to its 92,747 messages
+        kept = (frequency >= messages / 9275) & (frequency <= max(messages / 13, 500))
+    nouns = np.flatnonzero(kept & (frequency > 0) & (corpus.termhood.score > 0.03))
+    if len(nouns) < 10:
+        raise FengxiangError("Too few nouns recur in these messages. Give more of them.")
+    places = np.full(len(frequency), -1, np.int32)
+    places[nouns] = np.arange(len(nouns))
+    words = places[corpus.terms.rows.values]
+    owners = np.arange(messages).repeat(corpus.terms.rows.lengths)[words >= 0]
+    seated = np.arange(len(owners)) - owners.searchsorted(owners) < SEATS
+    outside = styles == nearness.shape[1]
+    seated &= (~outside | (outside.cumsum() % (1 + outside.sum() // OUTSIDE) == 0))[owners]
+    bounds = owners[seated].searchsorted(np.arange(messages + 1))
+    return nouns, Ragged(words[words >= 0][seated], bounds)
+
+
 def fit_topics(
     rows: Ragged, styles: np.ndarray, vectors: np.ndarray, settings: Settings, seed: int
 ) -> Topics:
-    """`styles` is each message's domain, by equation 5. No row is longer than `SEATS`."""
-    assert rows.lengths.max(initial=0) <= SEATS
+    """`styles` is each message's domain, by equation 5. Rows come from `customers`."""
     rng = np.random.default_rng(seed)
     members, states = {}, {}
     for style in np.unique(styles).tolist():

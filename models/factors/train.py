@@ -18,12 +18,12 @@ from . import membership, ranking
 from .bag import Bag
 from .corpus import Corpus
 from .domains import Domains
+from .hosts import find_hosts
 from .membership import Linear
 from .model import Card, Entry
 from .settings import DEFAULT, PAPER, Settings
-from .topics import fit_topics
+from .topics import customers, fit_topics
 
-OPENING = 15  # tokens: about a headline
 FOLDS = 5
 
 
@@ -49,24 +49,23 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
     settings, domains = job.settings(DEFAULT, PAPER), Domains.of(job)
     placing = place(corpus, domains, job, settings)
     styles = (placing.logits if settings.outside else placing.logits[:, :-1]).argmax(1)
-    nouns, rows = ranking.customers(corpus, placing.nearness, settings)
+    nouns, rows = customers(corpus, placing.nearness, styles, settings)
     groups = styles if settings.membership else np.zeros_like(styles)
     topics = fit_topics(rows, groups, corpus.vectors[nouns], settings, job.seed)
 
-    nearness, occurs = placing.nearness[nouns], corpus.occurs[:, nouns]
-    share = occurs.T @ (styles[:, None] == np.arange(len(domains.seeds))).astype("f")
-    share /= occurs.sum(0)[:, None] + 3
-    scores = ranking.word_scores(topics, nearness, corpus.termhood.score[nouns], share, settings)
-    words = [corpus.terms.words[id] for id in nouns]
-    listed = ranking.listing(words, scores, domains, settings.words)
+    words, nearness = [corpus.terms.words[id] for id in nouns], placing.nearness[nouns]
+    scores = ranking.contributions(topics, nearness, settings)
+    if settings.rerank:
+        scores *= ranking.aptness(corpus, nouns, nearness, styles, domains)
+    listed = ranking.listing(words, scores, domains, settings)
     card = Card(
         list(domains.seeds),
         [
             Entry(domains.spelling.get(word) or _as_written(word, corpus.docs), domain, weight)
             for word, (domain, weight) in listed.items()
         ],
-        ranking.themes(topics, words, nearness, settings),
-        ranking.hosts(corpus, list(listed), domains.banned),
+        ranking.themes(topics, words, nearness, corpus.vectors[nouns], settings),
+        find_hosts(corpus, list(listed), domains.banned),
         placing.bag.compounds,
     )
     save_json(out / "factors.json", card)
@@ -78,7 +77,7 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
         bias=placing.linear.bias.astype(np.float32),
     )
 
-    notes = [f"{len(corpus.docs):,} distinct messages, {len(topics.style)} topics."]
+    notes = [f"{len(corpus.docs):,} distinct messages were read."]
     frequency = corpus.occurs.sum(0)
     if absent := [word for word in domains.all_seeds() if not frequency[corpus.ids[word]]]:
         notes.append(
@@ -87,6 +86,7 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
     if job.previous:
         notes += changes(load_json(job.previous / "factors.json", Card), card)
     measures = {
+        "topics": len(topics.style),
         "topic_kl": topics.divergence(settings.beta),
         "perplexity": topics.perplexity(rows, settings),
         "complexity": topics.complexity(),
@@ -96,8 +96,7 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
 
 def place(corpus: Corpus, domains: Domains, job: Job, settings: Settings) -> Placing:
     seeds = [[corpus.ids[word] for word in words] for words in domains.seeds.values()]
-    opening = corpus.terms.matrix(OPENING)
-    typical = [np.flatnonzero(opening[:, own].sum(1)) for own in seeds]
+    typical = [np.flatnonzero(corpus.openings[:, own].sum(1)) for own in seeds]
     if not any(map(len, typical)):
         raise FengxiangError(
             "No message opens with any seed word. Give messages about these domains, "
@@ -114,7 +113,8 @@ def place(corpus: Corpus, domains: Domains, job: Job, settings: Settings) -> Pla
     linear, scores = membership.from_seeds(vectors @ centres, bags, typical), {}
     if job.labelled:
         labelled = bag.transform([Doc(row.text) for row in job.labelled])
-        linear, scores = _supervise(linear, labelled, vectors, [*domains.seeds, OTHER], job)
+        features = membership.word_features(bags[:: 1 + bags.shape[0] // 50_000], vectors)
+        linear, scores = _supervise(linear, labelled, features, [*domains.seeds, OTHER], job)
     nearness = corpus.vectors[: len(corpus.terms.words)] @ centres
     return Placing(bag, linear, nearness, linear.logits(bags), scores)
 
