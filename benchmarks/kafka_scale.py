@@ -1,18 +1,21 @@
-"""Two workers against one, the delay at 1,000 messages a second, and recovery from the changelog."""
+"""Two workers against one, the delay at 1,000 messages a second, recovery, and costs."""
 
 import argparse
 import tempfile
 import threading
 import time
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
+import confluent_kafka as kafka
 import numpy as np
 from fengxiang.stream.records import BEIJING
+from fengxiang.stream.state import Ledger, RocksStore
 
 from tests.broker import Broker
 
-from .kafka_rig import WORKER, Bench, real_stream
+from .kafka_rig import PARTITIONS, WORKER, Bench, real_stream
 
 RATE = 1000
 BURST = 20  # messages to a produce call
@@ -54,6 +57,31 @@ def scaling(broker, folder, stream):
             f"A worker with an empty folder answers for all {bench.sent:,} messages "
             f"{time.monotonic() - began:.1f} s after it is started."
         )
+    costs(bench, job)
+
+
+def costs(bench, job):
+    """What a cluster is sized by. The job's digests are put through a new ledger."""
+    consumer = kafka.Consumer(bench.client | {"group.id": "costs", "enable.partition.eof": True})
+    values = {}
+    for role, partitions in (("analyses", PARTITIONS), ("digests", 1), ("changelog", 1)):
+        topic, values[role] = f"{job.name}.{role}", []
+        consumer.assign([kafka.TopicPartition(topic, n, 0) for n in range(partitions)])
+        while partitions:
+            records = consumer.consume(10_000, 0.1)
+            partitions -= sum(1 for record in records if record.error())
+            values[role] += [record.value() or b"" for record in records if not record.error()]
+    consumer.close()
+    sizes = [f"{role} {sum(map(len, found)) / bench.sent:,.0f}" for role, found in values.items()]
+    with closing(RocksStore(bench.folder / "ledger")) as store:
+        ledger, began = Ledger(store), time.process_time()
+        for start in range(0, len(values["digests"]), 10):
+            for digest in values["digests"][start : start + 10]:
+                ledger.apply(digest)
+            for commit in ledger.commits():
+                store.write(commit.changes)
+        micros = (time.process_time() - began) / bench.sent * 1e6
+    print(f"Counting takes {micros:.1f} µs a message. Bytes, uncompressed: {', '.join(sizes)}.")
 
 
 def latency(broker, folder, stream, seconds):

@@ -7,7 +7,6 @@ import msgspec
 from fengxiang.models.results import Label, Stance, Target, Topic, Verdict
 from fengxiang.stream import Analysis, Analyzer
 
-
 KINDS = (Target, Topic, Stance, Verdict, Label)
 LABELS = [[kind(str(size % n), 0.9) for n, kind in enumerate(KINDS, 2)] for size in range(60)]
 
@@ -28,7 +27,7 @@ def bare():
 
 
 def bare_from_another_producer():
-    """Without the mark of `publish`, each record goes through the reader that takes any spelling."""
+    """Without the mark of `publish`, records go through the reader that takes any spelling."""
     from fengxiang.stream.kafka import feed
 
     feed.PUBLISHED = None

@@ -4,13 +4,14 @@ python examples/confluent_consumer.py 127.0.0.1:9092 microblog my-state
 """
 
 import sys
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import msgspec
 from confluent_kafka import Consumer
-
+from confluent_kafka import Message as Record
 from fengxiang.models.errors import FengxiangError
-from fengxiang.stream import Analyzer, Engine
+from fengxiang.stream import Analyzer, Engine, Message
 from fengxiang.stream.reading import parse_payload
 
 broker, topic, state = sys.argv[1:]
@@ -26,7 +27,7 @@ consumer = Consumer(
 consumer.subscribe([topic])
 
 
-def read(records):
+def read(records: list[Record]) -> Iterator[Message]:
     for record in records:
         place = f"{topic}-{record.partition()}-{record.offset()}"
         time = datetime.fromtimestamp(record.timestamp()[1] / 1000, UTC)

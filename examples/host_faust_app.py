@@ -4,9 +4,9 @@ python examples/host_faust_app.py worker
 """
 
 import os
+from collections.abc import AsyncIterator
 
 import faust
-
 from fengxiang.stream.kafka import attach
 
 app = faust.App(
@@ -20,7 +20,7 @@ receipts = app.topic("receipts", value_type=str, value_serializer="raw", interna
 
 
 @app.agent(orders, sink=[receipts])
-async def confirm(stream):
+async def confirm(stream: faust.Stream[str]) -> AsyncIterator[str]:
     async for order in stream:
         yield f"confirmed {order}"
 

@@ -6,7 +6,6 @@ Workers are forked from a process that has imported this, which saves each its s
 import os
 import signal
 import sys
-import time
 import uuid
 from contextvars import ContextVar
 from pathlib import Path
@@ -31,12 +30,12 @@ def run(folder, number, environment, without):
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.environ.update(environment)
+    sys.argv = ["fengxiang", "worker", "--state", str(folder / f"state-{number}")]
     Analyzer.load = lambda _: ANALYZER
     _poison()
     _set_traps(folder)
     if without:
         globals()[f"without_{without}"]()
-    sys.argv = ["fengxiang", "worker", "--state", str(folder / f"state-{number}")]
     main()
 
 
@@ -130,12 +129,18 @@ def without_catching_up():
     async def _(*_):
         pass
 
-    restored = time.monotonic() + 10  # as if the changelog were long
+    behind = sys.argv[-1].endswith("state-0")  # as if the changelog were long
 
     @around(replica.Replica, "follow")
     def _(original, self, span):
-        if time.monotonic() > restored:
+        if not behind:
             original(self, span)
+
+    @around(replica.Replica, "write")
+    def _(original, *arguments):
+        nonlocal behind
+        behind = False
+        original(*arguments)
 
 
 def without_the_changelog_before_rocksdb():

@@ -33,7 +33,7 @@ def wait_for(condition, what, patience_s=PATIENCE_S, meanwhile=lambda: None):
         if time.monotonic() > deadline:
             raise Hung(f"waited {patience_s} s for {what}")
         meanwhile()
-        time.sleep(0.3)
+        time.sleep(0.5)
     return result
 
 

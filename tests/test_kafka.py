@@ -16,6 +16,7 @@ from pathlib import Path
 import confluent_kafka as kafka
 import msgspec
 import pytest
+from confluent_kafka.admin import AdminClient
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream import Analyzer, Engine, Message
@@ -195,6 +196,28 @@ def test_without_a_broker_publish_fails_and_workers_wait(cluster):
         assert "http://127.0.0.1:84" in cluster.log(number)
         assert [cluster.get(number, path)[0] for path in ("/healthz", "/readyz")] == [200, 503]
     assert (cluster.stop(0), cluster.stop(1)) == (0, 0)
+
+
+def test_in_an_outage_a_worker_says_so_and_can_still_be_stopped(cluster):
+    cluster.start(0)
+    wait_for(lambda: cluster.ready(0), "/readyz")
+    cluster.broker.kill()
+    try:
+        wait_for(lambda: "no answer from Kafka" in cluster.get(0, "/readyz")[1], "/readyz to fail")
+        assert cluster.stop(0) == 0
+    finally:
+        cluster.broker.start()
+
+
+def test_reading_starts_at_the_first_record_that_retention_has_left(cluster):
+    cluster.create(cluster.microblog, 1)
+    produce(cluster, cluster.microblog, ["一", "二", "三"])
+    admin = AdminClient(cluster.client)
+    [deleted] = admin.delete_records([kafka.TopicPartition(cluster.microblog, 0, 2)]).values()
+    deleted.result()
+    cluster.start(0)
+    cluster.wait_until_counted(1)
+    assert [analysis["text"] for analysis in cluster.output("analyses")] == ["三"]
 
 
 def test_a_folder_that_cannot_be_used_is_refused_and_left_alone(cluster, replayed):

@@ -177,7 +177,7 @@ def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplo
 
     async def scenario():
         async with embedded(cluster, monkeypatch) as (job, app):
-            client = app.consumer._client
+            client = app.reader._client
             fetcher = client._fetcher
             assert (fetcher._isolation_level, fetcher._fetch_max_wait_ms) == (1, 50)
 
@@ -189,7 +189,7 @@ def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplo
                 table.data[b"~meta"] = b""
 
             # Faust would drop every span below this offset.
-            app.consumer._read_offset.update(dict.fromkeys(app.consumer.assignment(), 10**9))
+            app.reader._read_offset.update(dict.fromkeys(app.reader.assignment(), 10**9))
             await count(2)
 
             # A span that is fetched and never arrives is fetched again.
@@ -210,7 +210,7 @@ def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplo
             assert lost
 
             # With no fetch to collect a coordinator's error, the watchdog does.
-            app.consumer.stop_flow()
+            app.reader.stop_flow()
             await asyncio.sleep(1)
             client._coordinator._pending_exception = errors.KafkaError("parked")
             await until(lambda: "parked" in caplog.text)

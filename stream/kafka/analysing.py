@@ -13,7 +13,7 @@ from aiokafka.structs import OffsetAndMetadata
 from ...models.errors import FengxiangError
 from ..analyzer import Analyzer
 from ..reading import InputSettings
-from ..records import Analysis, Message
+from ..records import Analysis, Kind, Message
 from ..state import digest, signal
 from .feed import to_message
 from .lane import Context, Lane
@@ -44,7 +44,7 @@ class Analysing(Lane):
     def __init__(self, context: Context, tp: TopicPartition, job: Job) -> None:
         super().__init__(context, tp)
         self._job = job
-        self._kind = context.settings.inputs[tp.topic]
+        self._kind: Kind | None = context.settings.inputs[tp.topic]
         self.limit = 100
 
     async def resume(self) -> int:
@@ -89,7 +89,7 @@ class Analysing(Lane):
             arrived = span.records[-count].timestamp / 1000
             self._job.monitor.committed(self.tp.topic, len(analyses), len(dead), arrived)
 
-    def _output(self, role: str, records: list[Record]) -> Output:
+    def _output(self, role: str, records: Sequence[Record]) -> Output:
         topic = self.context.settings.topic(role)
         return Output(topic, self.tp.partition % self.context.partitions[topic], records)
 

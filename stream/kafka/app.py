@@ -36,6 +36,7 @@ def build_app(
         broker_max_poll_interval=300,
         consumer_auto_offset_reset="earliest",
         consumer_max_fetch_size=512 << 10,
+        recovery_consistency_check=False,  # the replica may be past the end that Faust saw
         stream_wait_empty=False,
         table_standby_replicas=0,
         topic_allow_declare=False,
@@ -54,14 +55,14 @@ def build_app(
             tp = TopicPartition(*event.message.tp)
             if lane := lanes.get(tp):
                 await lane.handle(event.value)
-            app.consumer.settle(tp)
+            app.reader.settle(tp)
 
     def follow(span: Span) -> None:
         try:
             replica.follow(span)
         except Exception as error:  # Faust would log it and go on
             fail(error)
-        app.consumer.settle(changelog)
+        app.reader.settle(changelog)
 
     app.agent(topic(*settings.inputs), name="analyse", concurrency=COMMITS_AT_ONCE)(handle)
     app.agent(topic(settings.topic("digests")), name="count")(handle)
@@ -82,7 +83,7 @@ def build_app(
     async def revoked(*_: Any, **__: Any) -> None:
         await finish(lanes.values())
 
-    @app.on_partitions_assigned.connect
+    @app.on_partitions_assigned.connect  # type: ignore[arg-type]
     async def assigned(_: Any, partitions: set[TP], **__: Any) -> None:
         owned = {TopicPartition(*tp) for tp in partitions} - {changelog}
         await asyncio.gather(*(lanes.pop(tp).close() for tp in lanes.keys() - owned))

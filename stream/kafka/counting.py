@@ -62,7 +62,7 @@ class Counting(Lane):
         if not span.records:
             return
         steps = self._steps(span)
-        while step := await self.context.compute(next, steps, None):
+        while step := await self.context.compute(lambda: next(steps, None)):
             changelog_end, *_ = await self.writer.commit(step)
             self._replica.write(self._draft.changes, changelog_end)
             self._draft.clear()
@@ -71,7 +71,7 @@ class Counting(Lane):
     def _steps(self, span: Span) -> Iterator[list[Output]]:
         """The outputs of each transaction. It takes a backlog to need more than one."""
         for record in span.records:
-            self._ledger.apply(record.value, position=record.offset + 1)
+            self._ledger.apply(record.value or b"", position=record.offset + 1)
         windows, alerts = [], []
         for commit in self._ledger.commits():
             self._draft.write(commit.changes)

@@ -10,15 +10,17 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from faust.exceptions import ConsumerNotStarted
 from faust.stores.base import SerializedStore
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT
 from faust.types.tuples import ConsumerMessage
 from mode import Service
+from mode.threads import WorkerThread
 
 from .cluster import KAFKA_ERRORS
 from .replica import Replica
@@ -36,10 +38,13 @@ class App(faust.App):
     """An app whose events are spans. `wanted` says which to fetch; `settle` that one is done."""
 
     wanted: Callable[[], Wanted]
-    consumer: "Consumer"
 
     class BootStrategy(faust.App.BootStrategy):
         enable_kafka_producer = False  # its sends cannot join our transactions
+
+    @property
+    def reader(self) -> "Consumer":
+        return cast(Consumer, self.consumer)
 
     def _new_transport(self) -> driver.Transport:
         return Transport(self.conf.broker_consumer, self)
@@ -54,13 +59,14 @@ class Spans(faust.Schema):
 
 
 class Consumer(driver.Consumer):
-    app: App
+    app: Any
     heard = 0.0  # when the broker last answered a fetch, by the wall clock
 
     def __post_init__(self) -> None:
         self._unsettled: set[TopicPartition] = set()
         self._settled = asyncio.Event()
         self._ticked = 0.0
+        self._ends: dict[object, int] = {}
 
     def _new_consumer_thread(self) -> "Thread":
         return Thread(self, loop=self.loop, beacon=self.beacon)
@@ -74,7 +80,8 @@ class Consumer(driver.Consumer):
             await self.wait(self.can_resume_flow)  # type: ignore[arg-type]
         began, generation = time.monotonic(), self.app.consumer_generation_id
         try:
-            spans, heard = await self._in_thread(_fetch(self._client, self.app.wanted()))
+            fetching = _fetch(self._client, self.app.wanted(), self._ends)
+            spans, heard = await self._in_thread(fetching)
         except errors.KafkaError as error:
             log.warning("A fetch failed, and will be tried again: %r", error)
             await self.sleep(1)
@@ -143,11 +150,16 @@ class Consumer(driver.Consumer):
         """aiokafka's coordinator stops at an error until someone collects it. Faust never does."""
         while not self.should_stop:
             await self.sleep(1)
-            with suppress(faust.exceptions.ConsumerNotStarted):
+            with suppress(ConsumerNotStarted):
                 await self._in_thread(_collect_error(self._client))
 
 
 class Thread(driver.AIOKafkaConsumerThread):
+    class Worker(WorkerThread):
+        def start(self) -> None:
+            self.daemon = True  # or with Kafka away, the process could never exit
+            super().start()
+
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
@@ -177,7 +189,12 @@ async def _collect_error(consumer: Any) -> None:
             log.warning("The group coordinator failed, and will be tried again: %r", error)
 
 
-async def _fetch(consumer: Any, wanted: Wanted) -> tuple[dict[TopicPartition, Span], float]:
+async def _fetch(
+    consumer: Any, wanted: Wanted, ends: dict[object, int]
+) -> tuple[dict[TopicPartition, Span], float]:
+    """`ends` holds where the last spans ended. aiokafka may since have skipped a gap."""
+    last_ends = ends.copy()
+    ends.clear()
     subscription = consumer._subscription.subscription
     assignment = subscription and subscription.assignment
     states = {
@@ -187,7 +204,7 @@ async def _fetch(consumer: Any, wanted: Wanted) -> tuple[dict[TopicPartition, Sp
         await asyncio.sleep(0.1)
         return {}, 0
     for tp, state in states.items():
-        if not state.has_valid_position or state.position != wanted[tp][0]:
+        if last_ends.get(state) != wanted[tp][0]:
             consumer.seek(tp, wanted[tp][0])
     records = {tp: [] for tp in states} | await consumer.getmany(
         *states, timeout_ms=250, max_records=1
@@ -202,11 +219,15 @@ async def _fetch(consumer: Any, wanted: Wanted) -> tuple[dict[TopicPartition, Sp
                 found += more.get(tp, [])
     if not assignment.active:
         return {}, 0
-    spans = {
-        tp: Span(wanted[tp][0], end, records[tp], None if state.lso is None else state.lso - end)
-        for tp, state in states.items()
-        if state.has_valid_position and (end := state.position) is not None
-    }
+    spans = {}
+    for tp, state in states.items():
+        start = wanted[tp][0]
+        if state.has_valid_position:
+            ends[state] = end = state.position
+            lag = None if state.lso is None else max(0, state.lso - end)
+            spans[tp] = Span(start, end, records[tp], lag)
+        elif not records[tp]:  # aiokafka is looking for the first record that is left
+            ends[state] = start
     return spans, max(state.timestamp or 0 for state in states.values()) / 1000
 
 

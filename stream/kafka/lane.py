@@ -99,7 +99,7 @@ class Lane(ABC):
                 self.next = None
                 self.context.fail(error)
             else:
-                self.next, self.lag = span.end, max(0, span.lag or 0)
+                self.next, self.lag = span.end, span.lag or 0
                 self.progressed = time.monotonic()
 
     async def finish(self) -> None:

@@ -12,12 +12,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from ...models.errors import FengxiangError
 from ..state import RocksStore
-from ..state.store import Changes
+from ..state.store import WORKER_KEY, Changes
 from .settings import KafkaSettings
 from .span import Span
 
 FORMAT = 1
-BOOKMARK = b"\xffkafka"  # in RocksDB
 ORIGIN = b"\xfforigin/"  # begins the key of the changelog's first record
 HELD_BYTES = 32 << 20
 TOMBSTONE_S = 3 * 86_400  # how long the changelog remembers a deletion
@@ -41,7 +40,7 @@ class Bookmark(msgspec.Struct):
 class Replica:
     def __init__(self, store: RocksStore, folder: Path, origin: Origin) -> None:
         self.store = store
-        saved = store.get(BOOKMARK)
+        saved = store.get(WORKER_KEY)
         mark = msgspec.json.decode(saved, type=Bookmark) if saved else None
         if next(self.rows(), None) is None:
             mark = Bookmark(origin.id)
@@ -67,7 +66,7 @@ class Replica:
         return self._mark.next
 
     def rows(self) -> Iterator[tuple[bytes, bytes]]:
-        return self.store.scan(b"", BOOKMARK)
+        return self.store.scan(b"", WORKER_KEY)
 
     def follow(self, span: Span) -> None:
         """A fetch may end inside a change set. Queries should not see half of one."""
@@ -90,7 +89,7 @@ class Replica:
             self.save()
 
     def save(self) -> None:
-        self.store.write(self._held | {BOOKMARK: msgspec.json.encode(self._mark)})
+        self.store.write(self._held | {WORKER_KEY: msgspec.json.encode(self._mark)})
         self._held, self._held_bytes = {}, 0
         self.progressed = time.monotonic()
 

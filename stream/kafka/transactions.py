@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.structs import OffsetAndMetadata
 
@@ -65,20 +65,22 @@ class Writer:
     ) -> list[int]:
         """Returns where each output ends. After an error, only a new writer knows the outcome."""
         producer = self._producer
-        async with asyncio.timeout(TIMEOUT_S):
-            await producer.begin_transaction()
-            steps = [send(producer, output, transactional=True) for output in outputs]
-            if offsets:
-                steps.append(producer.send_offsets_to_transaction(offsets, self._group))
-            # aiokafka would commit a transaction that has lost a batch.
-            ends = await _all(steps)
-            await producer.commit_transaction()
+        try:
+            async with asyncio.timeout(TIMEOUT_S):
+                await producer.begin_transaction()
+                steps: list = [send(producer, output, transactional=True) for output in outputs]
+                if offsets:
+                    steps.append(producer.send_offsets_to_transaction(offsets, self._group))
+                ends = await _all(steps)  # aiokafka would commit even if a batch had been lost
+                await producer.commit_transaction()
+        except AssertionError as error:  # how aiokafka says that the producer has failed
+            raise KafkaError(error) from error
         return ends
 
     async def close(self) -> None:
-        with suppress(Exception):  # a fenced or cut-off producer has nothing left to save
-            await asyncio.wait_for(self._producer.stop(), 2)
-        await self._producer.client.close()
+        """With Kafka away, it finishes in the background."""
+        stopping = asyncio.ensure_future(self._producer.stop())
+        await asyncio.wait([stopping], timeout=2)
 
 
 async def _all(steps: list) -> list:

@@ -122,9 +122,9 @@ class Worker:
             origin = await asyncio.wait_for(read_origin(kafka), 60)
             replica = Replica(store, self._folder, origin)
             app = build_app(kafka, replica, lanes, new_lane, fail)
-            context = Context(kafka, partitions, admin, app.consumer, executor, fail)
+            context = Context(kafka, partitions, admin, app.reader, executor, fail)
             job = Job(self._analyzer, self._inputs, self._alerts.watch_words, monitor)
-            monitor.heard = lambda: app.consumer.heard
+            monitor.heard = lambda: app.reader.heard
             monitor.joined = lambda: app.tables.actives_ready and not app.rebalancing
             log.info("Reading %s from %s", ", ".join(kafka.inputs), kafka.broker)
             running = asyncio.create_task(run_faust())
@@ -132,7 +132,7 @@ class Worker:
                 await failure
             finally:
                 app.wanted = dict
-                app.consumer.stop_flow()
+                app.reader.stop_flow()
                 await finish(lanes.values())
                 with suppress(TimeoutError):  # with Kafka away, there is nobody to take leave of
                     await asyncio.wait_for(app.stop(), STOP_S)
