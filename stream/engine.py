@@ -12,6 +12,8 @@ from .records import Analysis
 from .state import Ledger, MemoryStore, RocksStore, State, StateSettings, Window, digest, signal
 from .state.store import open_own
 
+_DIGEST_SIZE = 10_000
+
 
 class Update(Struct):
     windows: list[Window] = []
@@ -43,15 +45,16 @@ class Engine:
     def add(self, analyses: Sequence[Analysis], source: str = "") -> Update:
         """Counts a batch; it is in the store when this returns. Windows close once every source
         that is not idle has passed them, so name each partition that you read as a source."""
-        return self._run(digest(analyses, source, self._settings[1].watch_words))
+        watch, firsts = self._settings[1].watch_words, range(0, len(analyses), _DIGEST_SIZE)
+        return self._run([digest(analyses[i : i + _DIGEST_SIZE], source, watch) for i in firsts])
 
     def idle(self, source: str = "") -> Update:
         """Call every few seconds while a source has nothing, so that its last windows close."""
-        return self._run(signal(source, idle=True))
+        return self._run([signal(source, idle=True)])
 
     def finish(self) -> Update:
         """The input has ended: closes every window."""
-        return self._run(signal("", idle=True), finish=True)
+        return self._run([signal("", idle=True)], finish=True)
 
     def close(self) -> None:
         """Leaves open windows open, for the next engine on this folder."""
@@ -64,12 +67,13 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, data: bytes, finish: bool = False) -> Update:
+    def _run(self, digests: list[bytes], finish: bool = False) -> Update:
         update = Update()
         with self._lock:
             # A ledger that is interrupted is ahead of its store, and is not used again.
             ledger, self._ledger = self._ledger or Ledger(self._store, *self._settings), None
-            ledger.apply(data)
+            for data in digests:
+                ledger.apply(data)
             for commit in ledger.commits(finish=finish):
                 self._store.write(commit.changes)
                 update.windows += commit.windows

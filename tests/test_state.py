@@ -335,14 +335,16 @@ def test_a_story_on_two_wires_counts_once():
     assert driver.state.totals("factor") == {"出口": 4}
 
 
-def test_repeats_are_sought_among_the_earliest_of_a_crowded_day(monkeypatch):
+@pytest.mark.parametrize("order", [lambda a: a.time, lambda a: START - a.time, lambda a: a.text])
+def test_repeats_are_sought_among_the_earliest_of_a_crowded_day(monkeypatch, order):
     monkeypatch.setattr(stories, "COMPARED", 20)
     flashes = [replace(a, id=None, kind="finance") for a in feed(60, HOUR)] * 2
-    random.Random(0).shuffle(flashes)
-    driver = Driver()
-    for batch in range(12):
-        driver.add(flashes[batch::12], finish=True)
-    assert [c.stories for c in driver.state.stories() if c.domain is None] == [110]
+    flashes.sort(key=order)
+    with Engine() as engine:
+        for first in range(0, 120, 7):
+            engine.add(flashes[first : first + 7])
+        engine.finish()
+        assert [c.stories for c in engine.state.stories() if c.domain is None] == [110]
 
 
 @pytest.mark.parametrize(

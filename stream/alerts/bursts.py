@@ -55,6 +55,7 @@ def baseline(counts: np.ndarray, others: np.ndarray, days: np.ndarray) -> tuple[
     # Earlier bursts are left out, so that they do not hide the next. Roots give a low first guess.
     volume = everything * used
     rate = (np.sqrt(counts * volume).sum(axis=1) / volume.sum(axis=1)) ** 2
+    calm = used
     for _ in range(2):
         mean = everything * rate[:, None]
         calm = used & (counts <= 2 * mean + 3 * np.sqrt(mean) + 2)
@@ -121,7 +122,7 @@ def _bursts(history: History, series: list[int], settings: AlertSettings) -> Ite
     expected = rate * (around + background * lengths / TICKS_AN_HOUR)
     strength = surprise(count, expected, dispersion) / settings.surprise
     strength *= count >= settings.min_count
-    for i in (strength >= 1).any(axis=0).nonzero()[0]:
+    for i in np.flatnonzero((strength >= 1).any(axis=0)):
         shortest = (strength[:, i] >= 1).argmax()
         yield Finding(
             "burst",

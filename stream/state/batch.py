@@ -30,7 +30,7 @@ class Numbering:
     def _profile(self, fields: tuple) -> bytes:
         """Its labels, then its words, unknown words, story total and story domain."""
         profile, number = Profile(*fields), self._number
-        numbers = [number(by, profile.case, key) for by, key in profile.keys()]  # noqa: SIM118
+        numbers = [number(by, profile.case, key) for by, key in profile.labels()]
         numbers += [number("drift", profile.case, key) for key in ("words", "unknown")]
         stories = ("|", profile.domain and f"{profile.domain}|")
         numbers += [number(STORY, None, key) if is_news(profile) else 0 for key in stories]

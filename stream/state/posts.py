@@ -68,7 +68,7 @@ def matcher(by: str, key: str) -> Callable[[Analysis], bool]:
         return lambda post: folded in fold(post.text)
     if (by, key) in (("drift", "unknown"), ("drift", "words")):
         return lambda post: key == "words" or bool(post.new_words)
-    return lambda post: (by, key) in Profile(*profile(post)[:-1], True).keys()  # noqa: SIM118
+    return lambda post: (by, key) in Profile(*profile(post))._replace(worded=True).labels()
 
 
 class Posts:

@@ -43,13 +43,13 @@ class Profile(NamedTuple):
     unsure: bool
     worded: bool
 
-    def keys(self) -> list[tuple[str, str | None]]:
+    def labels(self) -> list[tuple[str, str | None]]:
         """The key in each dimension. The list has the same length for every profile."""
         routable = self.worded and self.kind != "finance"
         scored = self.target or self.stance or self.category or self.domain
         return [
             ("total", "total"),
-            *zip(LABELS, self, strict=False),
+            *((by, getattr(self, by)) for by in LABELS),
             ("target_stance", self.target and self.stance and f"{self.target}|{self.stance}"),
             ("topic_stance", self.topic and self.stance and f"{self.topic}|{self.stance}"),
             ("bundle", self.bundle),

@@ -71,6 +71,7 @@ class Stories:
         self.signatures = Table(store, b"f")
         self.messages = Tally(store, b"t", 3)
         self.repeats = Tally(store, b"u", 3)
+        self._crowding: dict[int, tuple[int, int]] = {}  # only saves space, so need not be stored
 
     def add(
         self, changes: Changes, name: bytes, times: np.ndarray, signed: np.ndarray, tags: Cells
@@ -86,26 +87,18 @@ class Stories:
         edges = [0, *stories["tags"].cumsum().tolist()]
         size = 0
         for day, span in groups(times // 86400):
+            first = int(stories["time"][span.start])
+            if self._too_late(day, first, span.stop - span.start):
+                continue
             own = packed[edges[span.start] : edges[span.stop]]
             value = msgspec.msgpack.encode((stories[span].tobytes(), own.tobytes()))
-            first = int(stories["time"][span.start])
             self.signatures.put(changes, day, first.to_bytes(3) + name, value)
             size += len(value)
         return size
 
     def find_repeats(self, changes: Changes, day: int) -> None:
-        stories, tags, count, latest = [], [], 0, 86400
-        for _, name, value in self.signatures.read(day, day + 1):
-            if int.from_bytes(name[:3]) > latest:
-                break
-            part = msgspec.msgpack.decode(value)
-            stories.append(np.frombuffer(part[0], _STORY))
-            tags.append(np.frombuffer(part[1], _TAG))
-            if (count := count + len(stories[-1])) > 2 * COMPARED:
-                stories, tags = ([kept] for kept in _earliest(stories, tags))
-                count, latest = len(stories[0]), stories[0]["time"][-1]
-        if stories:
-            stories, tags = _earliest(stories, tags)
+        stories, tags = self._compared(day)
+        if len(stories):
             tags = tags[_repeats(stories["signature"]).repeat(stories["tags"])]
             cells = _count(np.full(len(tags), day), tags)
             self.repeats.drop(changes, day, day + 1)
@@ -116,6 +109,29 @@ class Stories:
         repeats = self.repeats.cells(first_day * 3, end_day * 3, wanted)
         cells = messages.join(repeats._replace(counts=-repeats.counts)).summed()
         return cells.where(cells.counts > 0)
+
+    def _compared(self, day: int) -> tuple[np.ndarray, np.ndarray]:
+        stories, tags, count, latest = [], [], 0, 86400
+        for _, name, value in self.signatures.read(day, day + 1):
+            if int.from_bytes(name[:3]) > latest:
+                break
+            part = msgspec.msgpack.decode(value)
+            stories.append(np.frombuffer(part[0], _STORY))
+            tags.append(np.frombuffer(part[1], _TAG))
+            if (count := count + len(stories[-1])) > 2 * COMPARED:
+                stories, tags = ([kept] for kept in _earliest(stories, tags))
+                count, latest = len(stories[0]), stories[0]["time"][-1]
+        return _earliest(stories, tags)
+
+    def _too_late(self, day: int, first: int, count: int) -> bool:
+        """Whether enough earlier messages are stored that these will never be compared."""
+        added, cutoff = self._crowding.get(day, (0, 86400))
+        if first > cutoff:
+            return True
+        if added >= COMPARED and len(stories := self._compared(day)[0]) == COMPARED:
+            added, cutoff = 0, int(stories["time"][-1])
+        self._crowding[day] = added + count, cutoff
+        return first > cutoff
 
 
 def _count(days: np.ndarray, tags: np.ndarray) -> Cells:
@@ -132,7 +148,9 @@ def _earliest(
     stories = np.frombuffer(b"".join(part.tobytes() for part in story_parts), _STORY)
     tags = np.frombuffer(b"".join(part.tobytes() for part in tag_parts), _TAG)
     sizes = stories["tags"].astype(np.int64)
-    wording = np.ascontiguousarray(stories["signature"]).view("<u4").reshape(len(sizes), -1).sum(1)
+    wording = (
+        np.ascontiguousarray(stories["signature"]).view("<u4").reshape(-1, BINS // 2 + 1).sum(1)
+    )
     order = np.lexsort((sizes, wording, stories["time"]))[:COMPARED]
     return stories[order], tags[spans((sizes.cumsum() - sizes)[order], sizes[order])]
 

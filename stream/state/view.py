@@ -165,8 +165,8 @@ class State:
         for day, span in groups(rows // max(len(labels), 1)):
             days += [tables.time(day * DAY).date()] * (span.stop - span.start)
         names = np.array([[part or None for part in key.split("|", 1)] for key in labels], object)
-        domains, words = names.reshape(-1, 2)[rows % max(len(labels), 1)].T.tolist()
-        return list(map(StoryCount, days, domains, words, *counts.tolist()))
+        domain, word = names.reshape(-1, 2)[rows % max(len(labels), 1)].T.tolist()
+        return list(map(StoryCount, days, domain, word, *counts.tolist()))
 
     def posts(
         self,
@@ -217,7 +217,8 @@ class State:
             inner_first, inner_last = -(-first // step), last // step
             if inner_first >= inner_last:
                 return [*cover, (size, first, last)]
-            cover += (size, first, inner_first * step), (size, inner_last * step, last)
+            cover.append((size, first, inner_first * step))
+            cover.append((size, inner_last * step, last))
             first, last = inner_first, inner_last
         return [*cover, ("1d", first, last)]
 
