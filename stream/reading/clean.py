@@ -1,4 +1,4 @@
-"""A short cut for JSON Lines that are already in our own spelling, which most large files are."""
+"""A short cut for JSON records that are already in our own spelling, which most large files are."""
 
 import re
 from collections.abc import Callable
@@ -20,21 +20,21 @@ _SHALLOW = str | int | float | bool | list[str] | None
 
 
 def clean_parser(head: str) -> Callable[[str], Message | None]:
-    """For a file that starts so: a line's message, or None where the full reader must decide."""
+    """For a file that starts so: a record's message, or None where the full reader must decide."""
     names = list(dict.fromkeys(_KEY.findall(head)))[:100]
     ignored = [name for name in names if not is_known(name)]
     extras = [
         (f"x{n}", _SHALLOW, msgspec.field(default=None, name=name))
         for n, name in enumerate(ignored)
     ]
-    record = msgspec.defstruct("Record", extras, bases=(Message,), forbid_unknown_fields=True)
-    decode: Callable[[str], Any] = msgspec.json.Decoder(record).decode
+    record: Any = msgspec.defstruct("Record", extras, bases=(Message,), forbid_unknown_fields=True)
+    decode = msgspec.json.Decoder(record).decode
 
     def parse(line: str) -> Message | None:
         if len(line) > TEXT_BYTES // 4:
             return None
         try:
-            m = decode(line)
+            m: Message = decode(line)
         except ValueError:
             return None
         if m.time and not (m.time.tzinfo == BEIJING and m.time.year in YEARS):

@@ -29,10 +29,10 @@ def read_file(path: Path, settings: InputSettings) -> Iterator[tuple[str, Outcom
             yield from _workbook(sheets(file), settings)
             return
         head, text = open_text(file, settings.encoding)
+        short_cut = None if settings.columns() else clean_parser(head)
         if suffix not in TABLE_SUFFIXES and is_document(head):
-            yield "", _records(document_records(text), parse_json, settings)
+            yield "", _records(document_records(text), parse_json, settings, short_cut)
         elif suffix in JSON_SUFFIXES or head.lstrip().startswith("{"):
-            short_cut = None if settings.columns() else clean_parser(head)
             yield "", _records(enumerate(lines(text), 1), parse_json, settings, short_cut)
         else:
             separator, header = find_header(head, settings)

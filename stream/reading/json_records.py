@@ -16,6 +16,7 @@ CHUNK = 1 << 20
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _UP_TO_BRACKET = re.compile(rf'((?:[^"\\\[\]{{}}]++|{_STRING}|\\.)*+)(.?)')
+_BRACKET = re.compile(r"[\[\]{}]")
 _SCALAR = re.compile(rf"{_STRING}|[^\s,\ufeff]++")
 _KEY = re.compile(r'"([^"\\]{1,20})"\s*+:')
 # The names under which crawlers and APIs wrap their list of messages.
@@ -135,6 +136,9 @@ def _pieces(text: TextIO) -> Iterator[tuple[str, str]]:
     """Each bracket outside a string with the text before it, and each line's end with ""."""
     rest = ""
     while chunk := text.readline(CHUNK):
+        if not rest and chunk[-1] == "\n" and not _BRACKET.search(chunk):  # most indented lines
+            yield chunk, ""
+            continue
         is_cut = len(chunk) == CHUNK and chunk[-1] != "\n"
         chunk, start, position = rest + chunk, 0, 0
         while found := _UP_TO_BRACKET.match(chunk, position):
