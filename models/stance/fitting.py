@@ -62,7 +62,7 @@ def class_weights(probabilities: np.ndarray, importance: Sequence[float]) -> np.
     def expected_f1(weights: np.ndarray) -> float:
         chosen = np.eye(len(weights))[(probabilities * weights).argmax(1)]
         f1 = 2 * (chosen * probabilities).sum(0) / (chosen + probabilities).sum(0)
-        return f1 @ np.add(importance, 0.1) - 0.005 * np.square(np.log(weights)).sum()
+        return f1 @ importance - 0.002 * np.square(np.log(weights)).sum()
 
     steps = 2 ** np.linspace(-3, 3, 25)
     candidates = [(*others, 1) for others in product(steps, repeat=len(importance) - 1)]

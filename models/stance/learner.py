@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, embedding
 
 from ..arrays import quantise, save_arrays
 from ..network import Network
@@ -49,21 +50,19 @@ class Pairs(NamedTuple):
 
 
 class Words(nn.Module):
-    """A word's vector: the starter's, plus its general vector projected, plus a correction."""
+    """A word's vector: the starter's, plus a projection of its general vector.
 
-    def __init__(self, general: np.ndarray, counts: np.ndarray, start: np.ndarray) -> None:
+    No word has weights of its own. Those learn what the n-grams already know, and blend worse.
+    """
+
+    def __init__(self, general: np.ndarray, start: np.ndarray) -> None:
         super().__init__()
-        self.start = torch.from_numpy(start)
-        self.general = torch.from_numpy(general)
-        self.project = nn.Linear(self.general.shape[1], start.shape[1], bias=False)
-        nn.init.orthogonal_(self.project.weight, gain=0 if start.any() else 4)
-        common = counts >= 3  # a rarer word would only help to memorise its rows
-        self.own_id = torch.from_numpy(np.cumsum(common) * common)
-        self.own = nn.Embedding(int(common.sum()) + 1, start.shape[1], padding_idx=0, sparse=True)
-        nn.init.zeros_(self.own.weight)
+        self.general, self.start = torch.from_numpy(general), torch.from_numpy(start)
+        leading = torch.eye(general.shape[1], start.shape[1])  # the columns of most variance
+        self.projection = nn.Parameter(leading * (0 if start.any() else 6))
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.start[ids] + self.project(self.general[ids]) + self.own(self.own_id[ids])
+        return embedding(ids, self.start) + embedding(ids, self.general) @ self.projection
 
 
 class Learner(nn.Module):
@@ -112,11 +111,11 @@ class Learner(nn.Module):
         labels = torch.from_numpy(truth[rows])
         fit(
             self,
-            lambda batch: nn.functional.cross_entropy(self(pairs, rows[batch]), labels[batch]),
+            lambda batch: cross_entropy(self(pairs, rows[batch]), labels[batch]),
             pairs.responses.lengths[rows],
-            epochs=self.settings.epochs or (5 if len(rows) < 8000 else 3),
+            epochs=self.settings.epochs,
             rate=self.settings.rate,
-            batch_size=32 if len(rows) < 8000 else 64,
+            batch_size=int(np.clip(len(rows) // 80, 8, 64)),
             description=description,
         )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 
@@ -40,10 +41,14 @@ class Rows(NamedTuple):
             [read(row.parent_text) if row.parent_text else None for row in kept],
         )
 
+    def digests(self) -> np.ndarray:
+        pairs = zip(self.responses, self.quotes, strict=True)
+        return np.array([crc32(f"{r.text}\n{q.text}".encode()) for r, q in pairs], np.uint32)
+
     def folds(self, count: int, seed: int) -> np.ndarray:
         """Rows that share their longest text share a fold, since a stream brings new threads.
 
-        A text that over a twentieth of the rows share is the subject of them all: it does not count.
+        A text that over a twentieth of the rows share is a topic, not a thread.
         """
         uses = Counter((*self.quotes, *self.parents))
         grouped = []
@@ -53,4 +58,8 @@ class Rows(NamedTuple):
             grouped.append(Example(longest, example.label, taught=example.taught))
         if len({example.text for example in grouped if not example.taught}) < 2:
             raise FengxiangError("Every row has the same text. Label different messages.")
-        return folds(grouped, count, seed)
+        fold = folds(grouped, count, seed)
+        # A stock reply, met in several threads, would be remembered rather than judged.
+        spread = Counter(doc for doc, _ in set(zip(self.responses, fold.tolist(), strict=True)))
+        stock = np.array([spread[doc] > 1 for doc in self.responses])
+        return np.where(stock, -1, fold) if stock.mean() < 0.5 else fold

@@ -17,8 +17,8 @@ class Settings(Struct, frozen=True):
     sentences: Annotated[int, Meta(ge=1, le=10)] = 4  # retrieved for a quote
     hops: Count = 2
     connection: Literal["share", "stack"] = "share"  # whether the hops have the same weights
-    epochs: Annotated[int, Meta(ge=0)] = 0  # 0: by the number of rows
-    rate: Annotated[float, Meta(gt=0)] = 4e-3
+    epochs: Count = 5
+    rate: Annotated[float, Meta(gt=0)] = 8e-3
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.25
     # Additions to the paper.
     matching: bool = True  # the network is told what the two texts share, and what they negate

@@ -1,9 +1,7 @@
 """Training stance: both branches on part of the rows, to blend them, and then on all."""
 
-from collections import Counter
 from functools import cache
 from pathlib import Path
-from zlib import crc32
 
 import numpy as np
 
@@ -23,7 +21,7 @@ from .rows import Rows
 from .settings import DEFAULT, LABELS, PAPER, Blend, Settings, Summary
 from .wording import KINDS, Wording, cues
 
-HELD_OUT = 400  # no more folds are tried once so many rows have been held out
+HELD_OUT = 500  # no more folds are tried once so many rows have been held out
 FEWEST = 50  # held-out rows that a kind of quote needs for a blend of its own
 LARGE = 8000  # from here on, the held-out rows are not worth training the network again
 
@@ -39,9 +37,7 @@ class Branches:
         responses = list(map(Wording.of, rows.responses))
         quotes = list(map(cache(Wording.of), rows.quotes))
         self.kinds = np.array([quote.kind for quote in quotes])
-        pairs = zip(responses, quotes, strict=True)
-        self.digests = np.array([crc32(r.symbols.encode(), q.digest) for r, q in pairs], np.uint32)
-        self.vocabulary, *self.words = word_table(rows, settings, starter)
+        self.vocabulary, *self.words = word_table(settings.size, starter)
         knowledge = retrieve(job.knowledge, rows, settings, out)
         self.pairs = Pairs.of(
             self.vocabulary,
@@ -87,27 +83,25 @@ def train(job: Job, out: Path) -> Report:
     labels, _ = label_ids(rows.examples)
     everything = np.arange(len(rows.examples))
     fold = rows.folds(10 if len(everything) >= LARGE else 5, job.seed)
-    starter = job.starter if job.starter and fits(job.starter, settings) else None
     if left_out := len(job.labelled) - len(everything):
         report.notes.append(f"Left out {left_out} rows that have no words or no quote.")
-    if job.starter and not starter:
-        report.notes.append("The starter's model has other settings, so it was not used.")
+
+    # The starter would flatter itself on rows that it was trained on, so they are never held out.
+    digests = rows.digests()
+    starter, seen = job.starter, digests[:0]
+    if starter and (reason := objection(starter, settings, digests)):
+        report.notes.append(f"Training did not begin from the starter: {reason}.")
+        starter = None
+    if starter:
+        seen = load_arrays(starter / "seen.npz")["digests"]
+    fold[np.isin(digests, seen)] = -1
 
     branches = Branches(job, settings, rows, starter, out)
-    # The starter would flatter itself on rows that it was trained on, so they are never held out.
-    seen = load_arrays(starter / "seen.npz")["digests"] if starter else branches.digests[:0]
-    fold[np.isin(branches.digests, seen)] = -1
-    blends = load_json(starter / "stance.json", Summary).blends if starter else None
-    learner = None
-    if blends and (fold >= 0).sum() < FEWEST:
-        report.notes.append(
-            f"Under {FEWEST} rows are new to the starter: too few to score, so its blend is kept."
-        )
-    else:
-        held, logits, learner = branches.rehearse(fold)
-        truth, kinds = branches.truth[held], branches.kinds[held]
-        blends = blend_by_kind(logits, truth, kinds, labels, blends)
-        report.scores = score(logits, truth, [blends[kind] for kind in kinds], labels)
+    held, logits, learner = branches.rehearse(fold)
+    truth, kinds = branches.truth[held], branches.kinds[held]
+    inherited = load_json(starter / "stance.json", Summary).blends if starter else None
+    blends = blend_by_kind(logits, truth, kinds, labels, inherited)
+    report.scores = score(logits, truth, [blends[kind] for kind in kinds], labels)
     if learner is None or len(everything) < LARGE:
         learner = branches.network(everything, "Training")
 
@@ -116,7 +110,7 @@ def train(job: Job, out: Path) -> Report:
     if settings.ngrams:
         branches.linear.weights = branches.weights(everything)
         branches.linear.save(out)
-    save_arrays(out / "seen.npz", digests=np.union1d(seen, branches.digests))
+    save_arrays(out / "seen.npz", digests=np.union1d(seen, digests))
     save_json(out / "stance.json", Summary(settings, labels, blends))
     return report
 
@@ -128,11 +122,11 @@ def blend_by_kind(
     labels: list[str],
     inherited: list[Blend] | None,
 ) -> list[Blend]:
-    """A kind with few rows is fitted on all the rows; one with none keeps the starter's blend."""
+    """A kind with few rows keeps the starter's blend, or without one is fitted on all the rows."""
     blends = []
     for kind in KINDS:
         own = kinds == kind
-        if inherited and not own.any():
+        if inherited and own.sum() < FEWEST:
             blends.append(inherited[kind])
         else:
             own |= own.sum() < FEWEST
@@ -149,10 +143,14 @@ def score(
     return classification_scores([LABELS[id] for id in truth], [labels[id] for id in best])
 
 
-def fits(starter: Path, settings: Settings) -> bool:
+def objection(starter: Path, settings: Settings, digests: np.ndarray) -> str | None:
     theirs = load_json(starter / "stance.json", Summary).settings
-    shapes = ("size", "hidden", "matching", "ngrams")
-    return all(getattr(theirs, name) == getattr(settings, name) for name in shapes)
+    for name in ("size", "hidden", "matching", "ngrams"):
+        if getattr(theirs, name) != getattr(settings, name):
+            return f"its setting {name} differs"
+    if np.isin(digests, load_arrays(starter / "seen.npz")["digests"]).mean() > 0.5:
+        return "it was trained on most of these rows, and would learn them twice"
+    return None
 
 
 def retrieve(
@@ -170,21 +168,11 @@ def retrieve(
     }
 
 
-def word_table(
-    rows: Rows, settings: Settings, starter: Path | None
-) -> tuple[Vocabulary, np.ndarray, np.ndarray, np.ndarray]:
-    """The words, and for each its general vector, its count of texts and its starting vector."""
-    docs = dict.fromkeys((*rows.responses, *rows.quotes))
-    known = Vocabulary.load(starter / "words.json") if starter else general().vocabulary
-    found = Counter(word for doc in docs for word in dict.fromkeys(doc.words))
-    vocabulary = Vocabulary([*known.words, *(word for word, n in found.items() if n >= 3)])
-    spelled = vocabulary.spell([list(dict.fromkeys(doc.words)) for doc in docs], settings.tokens)
-    vectors = np.zeros((len(vocabulary), settings.size), np.float32)
+def word_table(size: int, starter: Path | None) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
+    """The words, their general vectors, and the vectors that they start from."""
+    vocabulary, matrix = general()
+    start = np.zeros((len(vocabulary), size), np.float32)
     if starter:
-        vectors[: len(known)] = load_vectors(starter)
-    counts = np.bincount(spelled.values, minlength=len(vocabulary))
-    shipped = general()
-    ids = np.array([shipped.vocabulary.ids.get(word, 0) for word in vocabulary.words])
-    matrix, others = shipped.matrix[ids], np.flatnonzero(ids == 0)
-    matrix[others] = shipped.of([vocabulary.words[id] for id in others])
-    return vocabulary, matrix, counts, vectors
+        theirs = Vocabulary.load(starter / "words.json").ids
+        start = load_vectors(starter)[[theirs.get(word, 0) for word in vocabulary.words]]
+    return vocabulary, matrix, start
