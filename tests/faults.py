@@ -23,11 +23,12 @@ from pathlib import Path
 
 import confluent_kafka as kafka
 import msgspec
-from fengxiang.stream import Analyzer, Engine
+from fengxiang.stream import Engine
 from fengxiang.stream.parents import Parents
 from fengxiang.stream.reading import to_message
 
 from .broker import Broker
+from .kafka_child import ANALYZER
 from .kafka_cluster import (
     BREAKS_THE_MODELS,
     PATIENCE_S,
@@ -60,11 +61,6 @@ SAFEGUARDS = {
 }
 
 _broker_is_up = threading.Lock()  # the test's own clients sit a restart out
-
-
-@cache
-def analyzer():
-    return Analyzer.load(os.environ.get("FENGXIANG_BUNDLE"))
 
 
 @cache
@@ -271,7 +267,7 @@ class Run:
         cluster, feed, output = self.cluster, self.feed, self.output
         self.join()  # it has only the changelog to go by
         cluster.wait_until_counted(len(feed.messages), self.patience_s)
-        analyses = analyzer().analyze_linked(Parents().link(map(to_message, feed.messages)))
+        analyses = ANALYZER.analyze_linked(Parents().link(map(to_message, feed.messages)))
         with Engine() as undisturbed:
             windows = undisturbed.add(analyses).windows + undisturbed.finish().windows
             counts = all_counts(undisturbed.state)
@@ -313,7 +309,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--at-once", type=int, default=4)
+    parser.add_argument("--at-once", type=int, default=3)
     parser.add_argument("--safeguards", action="store_true")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="fengxiang-faults-"))
