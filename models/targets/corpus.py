@@ -60,7 +60,13 @@ class Corpus:
         """How much each word speaks for each of the starter's roles."""
         if starter is None:
             return np.zeros((len(self.vocabulary), 1), np.float32)
-        known = Vocabulary.load(starter / "words.json").ids
+        known = Vocabulary.load(starter / "words.json")
         scores = np.log(load_arrays(starter / "linear.npz")["odds"].astype(np.float32) + 1e-4)
         scores -= scores.mean(1, keepdims=True)
-        return scores[[known.get(word, 0) for word in self.vocabulary.words]]
+        # A word that the starter lacks is scored by its general vector.
+        vectors = general().of(known.words)
+        ridge = vectors.T @ vectors + np.eye(vectors.shape[1], dtype=np.float32)
+        words = self.vocabulary.words
+        guessed = general().of(words) @ np.linalg.solve(ridge, vectors.T @ scores)
+        ids = np.array([known.ids.get(word, 0) for word in words])
+        return np.where(ids[:, None] > 0, scores[ids], guessed)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import svds
 from scipy.special import log_softmax
 
 from ..calibration import blend_weights
@@ -14,6 +16,7 @@ from .linear import Keywords, Wording
 
 SEED_STRENGTH = 4.0
 ROLE_SCALE = 0.12
+EVEN_BLEND = np.array([0.4, 0.6])  # of keywords and wording
 GUESSED_WEIGHT = 450  # all guessed labels together count as this many real ones
 GUESSED_SHARE = 0.4  # of the unlabelled comments
 
@@ -41,19 +44,24 @@ class Branches(NamedTuple):
         """(message, class, branch)"""
         return np.stack([branch.logits(corpus.features) for branch in self], -1)
 
+    def mean(self, other: "Branches") -> "Branches":
+        odds = np.sqrt(self.keywords.odds * other.keywords.odds)
+        bias = (self.keywords.keyword_bias + other.keywords.keyword_bias) / 2
+        tables = ((a + b) / 2 for a, b in zip(self.wording, other.wording, strict=True))
+        return Branches(Keywords(odds, bias), Wording(*tables))
+
 
 class Learner:
     def __init__(self, corpus: Corpus, seeds: list[list[str]]) -> None:
         self.corpus, self.classes = corpus, len(seeds)
         self._prior = SEED_STRENGTH * corpus.closeness(seeds)
         self._keyword_vectors = np.hstack([corpus.vectors, ROLE_SCALE * corpus.role_scores])
-        # Centred and scaled, so that a message's sum of them is about a unit vector.
-        bag = corpus.features.bag
+        bag, ngrams = corpus.features.bag, corpus.features.ngrams
         centred = corpus.vectors - bag.sum(0) @ corpus.vectors / max(1, bag.sum())
-        sums = bag @ centred
-        scale = 0.85 / np.sqrt(np.square(sums).sum(1).mean() + 1e-6)
-        self._wording_vectors = (scale * centred).astype(np.float32)
-        self._sums = (scale * sums).astype(np.float32)
+        self._word_vectors = _scaled(bag, centred, 0.8)
+        self._ngram_vectors = _scaled(ngrams, _latent_vectors(ngrams), 0.6)
+        sums = (bag @ self._word_vectors, ngrams @ self._ngram_vectors)
+        self._dense = np.hstack([*sums, corpus.features.roles])
 
     def fit(self, labels: Labels) -> Branches:
         return Branches(self._keywords(labels), self._wording(labels))
@@ -66,6 +74,8 @@ class Learner:
             held_out[fold == number] = logits[labels.rows[fold == number]]
         held_out, truth = held_out[fold >= 0], labels.classes[fold >= 0]
         weights = blend_weights([held_out[..., 0], held_out[..., 1]], truth)
+        # So few rows can tell how sure to be, but only roughly which branch to trust.
+        weights = (weights + weights.sum() * EVEN_BLEND) / 2
         return weights, float(np.mean((held_out @ weights).argmax(1) == truth))
 
     def guess(self, labels: Labels, logits: np.ndarray, pool: np.ndarray) -> Labels:
@@ -98,19 +108,18 @@ class Learner:
         ngrams = 0.6 * features.ngrams[labels.rows]
         used = np.unique(ngrams.indices)
         ngrams = ngrams[:, used]
-        dense = np.hstack([self._sums[labels.rows], features.roles[labels.rows]])
+        dense = self._dense[labels.rows]
 
         def forward(weights: np.ndarray) -> tuple[np.ndarray, Callable]:
             logits = ngrams @ weights[: len(used)] + dense @ weights[len(used) :]
             return logits, lambda error: np.vstack([ngrams.T @ error, dense.T @ error])
 
         weights, bias = self._minimise(forward, len(used) + dense.shape[1], labels, 0.2, steps=15)
-        of_ngrams, of_vectors, of_roles = np.split(
-            weights, [len(used), len(used) + self._sums.shape[1]]
-        )
-        ngram_weights = np.zeros((features.ngrams.shape[1], self.classes), np.float32)  # type: ignore[index]
-        ngram_weights[used] = 0.6 * of_ngrams
-        return Wording(self._wording_vectors @ of_vectors, ngram_weights, of_roles, bias)
+        sizes = [len(used), self._word_vectors.shape[1], self._ngram_vectors.shape[1]]
+        of_ngrams, of_words, of_latent, of_roles = np.split(weights, np.cumsum(sizes))
+        ngram_weights = self._ngram_vectors @ of_latent
+        ngram_weights[used] += 0.6 * of_ngrams
+        return Wording(self._word_vectors @ of_words, ngram_weights, of_roles, bias)
 
     def _minimise(
         self, forward: Callable, size: int, labels: Labels, penalty: float, steps: int
@@ -132,6 +141,21 @@ class Learner:
         best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x
         table = best.reshape(-1, self.classes).astype(np.float32)
         return table[:-1], table[-1]
+
+
+def _scaled(rows: csr_array, vectors: np.ndarray, length: float) -> np.ndarray:
+    """The vectors, scaled so that a row's sum of them has about this length."""
+    usual = np.sqrt(np.square(rows @ vectors).sum(1).mean() + 1e-6)
+    return (length / usual * vectors).astype(np.float32)
+
+
+def _latent_vectors(ngrams: csr_array) -> np.ndarray:
+    """Latent semantic analysis of all the comments, less the direction that they share."""
+    size = min(100, *(side // 4 for side in ngrams.shape))  # type: ignore[union-attr]
+    if size < 2:
+        return np.zeros((ngrams.shape[1], 0), np.float32)  # type: ignore[index]
+    _, strengths, axes = svds(ngrams, size, rng=np.random.default_rng(0))
+    return (axes.T / np.sqrt(strengths + 1e-3))[:, np.argsort(strengths)[:-1]]  # type: ignore[union-attr]
 
 
 def _odds(scores: np.ndarray) -> np.ndarray:

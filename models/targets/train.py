@@ -18,7 +18,7 @@ from ..topics.quality import topic_quality
 from ..vectors import general, skip_gram
 from .corpus import Corpus
 from .joint import narrow_vectors, topic_terms, train_network
-from .learner import Branches, Labels, Learner
+from .learner import EVEN_BLEND, Branches, Labels, Learner
 from .model import Summary
 from .network import DualTopic
 from .parties import seeded_examples
@@ -38,20 +38,20 @@ def train(job: Job, out: Path) -> Report:
     learner = Learner(corpus, [_seeds(name, job, settings) for name in names])
     report = Report(settings)
 
-    weights = np.array([0.5, 0.5])
+    weights = EVEN_BLEND
     if measured := fold.max() > 0:
         weights, report.scores["cross_validated_accuracy"] = learner.blend(labels, fold)
     else:
         report.notes.append(
             "Without labels, scores are rough. `fengxiang suggest` picks rows to label."
         )
-    branches = learner.fit(labels)
+    branches = first = learner.fit(labels)
     sureness = _sureness(branches.logits(corpus) @ weights) if measured else UNMEASURED_ACCURACY
 
     guessed, pool = labels, np.arange(len(truth), len(docs))
     for _ in track(range(settings.self_training_rounds if len(pool) else 0), "Self-training"):
         guessed = learner.guess(labels, branches.logits(corpus) @ weights, pool)
-        branches = learner.fit(guessed)
+        branches = learner.fit(guessed).mean(first)  # anchored, or its mistakes feed themselves
 
     vectors = narrow_vectors(corpus, settings.vector_size)
     network = train_network(corpus, vectors, guessed, len(names), settings, job.seed)
@@ -75,7 +75,7 @@ def train(job: Job, out: Path) -> Report:
     content = [
         len(w) > 1 and w[0].isalpha() and w not in stop_words() for w in corpus.vocabulary.words
     ]
-    common = np.flatnonzero(np.array(content) & (corpus.frequency >= 2 + len(docs) // 2000))
+    common = np.flatnonzero(np.array(content) & (corpus.frequency >= 2 + len(docs) // 500))
     *auxiliary, core = topic_terms(network, corpus, vectors, common)
     if len(common) >= 10:
         report.scores["term_diversity"] = len({w for words in core for w in words}) / len(core) / 10

@@ -56,4 +56,4 @@ def train(
 
 def short_name(path: Path) -> str:
     """A card travels, so it does not give the whole of a local path."""
-    return path.name if not path.name.startswith(("train.", "dev.")) else "/".join(path.parts[-2:])
+    return "/".join(path.absolute().parts[-2:])
