@@ -1,6 +1,6 @@
-"""Category accuracy on dev rows, with ablations and peers.
+"""Category accuracy on dev rows, with ablations and peers. Needs fasttext.
 
-python -m benchmarks.category --data DIR [--sets thucnews ...] [--only default ...]  (needs fasttext)
+python -m benchmarks.category --data DIR [--sets thucnews ...] [--only default ...]
 """
 
 import argparse

@@ -6,13 +6,12 @@ python -m recipes.routing --data DIR
 import argparse
 import random
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
-from torch import nn
-
 from fengxiang.models.arrays import save_arrays
 from fengxiang.models.progress import track
 from fengxiang.models.text import Doc
@@ -20,6 +19,8 @@ from fengxiang.models.topics import evidence
 from fengxiang.models.topics.evidence import FLOOR, Background, Judge, Usage, features
 from fengxiang.models.training import seed_torch
 from fengxiang.stream.reading import read_messages
+from scipy.sparse import csr_array
+from torch import Tensor, nn
 
 OTHER_TEXT = {
     "streams/threads": 20_000,
@@ -28,10 +29,10 @@ OTHER_TEXT = {
     "stance/c-stance/train": 4_000,
     "streams/flash-cls": 3_000,
 }
-KEYS = 150_000
 HELD_OUT = 150  # messages of each source that count nowhere, to be routed
-BUNDLE_SIZES = (1, 1, 1, 1, 2, 4, 10, 20)
-EPISODES, STEPS, WIDTH = 64, 2500, 24
+STRANGERS = 600  # messages of a bundle's episode that belong to none of its cases
+BUNDLE_SIZES = (1, 20, 1, 3, 1, 20, 8)
+EPISODES, STEPS, WIDTH = 70, 2100, 24
 
 
 def incidents(data: Path) -> dict[str, list[str]]:
@@ -53,77 +54,76 @@ def shuffled(texts: set[str]) -> list[str]:
     return random.Random(0).sample(sorted(texts), len(texts))
 
 
-def background(cases: list[list[Doc]], others: list[list[Doc]]) -> Background:
-    """A feature's commonest incident is left out, so that no known incident seems ordinary."""
-    usages = [Usage.of(docs[:2500]) for docs in cases]
-    elsewhere = [
-        Usage.of(docs[at : at + 2500]) for docs in others for at in range(0, len(docs), 2500)
-    ]
-    keys, sources = np.unique(
-        np.concatenate([usage.keys for usage in usages + elsewhere]), return_counts=True
-    )
-    keys = np.sort(keys[np.argsort(-sources, kind="stable")[:KEYS]])
+class Source:
+    """An incident, or a kind of other text."""
+
+    def __init__(self, texts: list[str], limit: int) -> None:
+        docs = [doc for doc in map(Doc, texts[:limit]) if not doc.blank]
+        held = min(HELD_OUT, len(docs) // 4)
+        self.held, self.size = docs[:held], len(docs) - held
+        self.usage = cache(lambda posts: Usage.of(docs[held:][:posts]))
+
+
+def background(cases: list[Source], others: list[Source], keys: np.ndarray) -> Background:
+    usages = [case.usage(2500) for case in cases]  # no large incident may pass for general use
     counts = np.array([np.append(usage.at(keys), 0) for usage in usages], np.float32)
     totals = np.array([usage.total for usage in usages], np.float32)[:, None]
-    counted = np.arange(len(usages))[:, None] != (counts / totals).argmax(0)
-    rate = ((counts * counted).sum(0) + FLOOR) / (totals * counted).sum(0)
-    spread = (counted * (counts - rate * totals) ** 2 / (rate * totals)).mean(0)
-    other_rate = (np.append(sum(usage.at(keys) for usage in elsewhere), 0) + FLOOR) / sum(
-        usage.total for usage in elsewhere
-    )
-    statistics = np.log(np.column_stack([rate, other_rate, spread + 0.1]))
-    return Background(keys, (np.rint(statistics * 4) / 4).astype(np.float16))  # packs smaller
+    rate = (counts.sum(0) + FLOOR) / totals.sum()
+    spread = ((counts - rate * totals) ** 2 / (rate * totals)).mean(0)
+    usages = [other.usage(None) for other in others]
+    elsewhere = np.append(sum(usage.at(keys) for usage in usages), 0) + FLOOR
+    elsewhere /= sum(usage.total for usage in usages)
+    statistics = np.log(np.column_stack([rate, elsewhere, spread + 0.1]))
+    # A feature of next to no messages is left out, which is how an unknown one is judged too.
+    kept = np.append(counts.sum(0)[:-1] + sum(usage.at(keys) for usage in usages) >= 3, True)
+    rounded = np.rint(statistics[kept] * 4) / 4  # it packs smaller
+    return Background(keys[kept[:-1]], rounded.astype(np.float16))
 
 
-def episode(judge: Judge, cases: list[list[Doc]], others: list[list[Doc]], size: int):
-    """A bundle of random incidents, with messages of its own and of everything else to route."""
-    order = random.sample(cases, len(cases))
-    own, strangers = order[:size], order[size:]
-    limits = [random.choice((150, 300, 1000, 3000, 10_000, 10_000)) for _ in own]
-    usages = [Usage.of(docs[HELD_OUT:][:limit]) for docs, limit in zip(own, limits, strict=True)]
-    each = min(HELD_OUT, 800 // size)
-    docs = [doc for docs in own for doc in random.sample(docs[:HELD_OUT], each)]
-    truth = np.repeat(np.arange(size), each).tolist()
-    pool = [doc for docs in strangers + others * 3 for doc in docs[:HELD_OUT]]
-    docs += random.sample(pool, 800)
+def episode(cases: list[Source], others: list[Source], size: int) -> tuple:
+    """A bundle of random incidents, with messages of its own and of other things to route."""
+    drawn = random.sample([case for case in cases if case.size > 2 * HELD_OUT], size + 8)
+    own, strangers = drawn[:size], drawn[size:]
+    each = min(HELD_OUT // 2, 900 // size)
+    docs = [doc for case in own for doc in random.sample(case.held, each)]
+    pool = [doc for source in strangers + random.sample(others, 2) for doc in source.held]
+    docs += random.sample(pool, STRANGERS)
+    truth = np.append(np.repeat(np.arange(size), each), np.full(STRANGERS, size))
     keys, rows = features(docs)
     keys, columns = np.unique(keys, return_inverse=True)
     present = csr_array((np.ones(len(rows), np.float32), (rows, columns)))
-    present.resize(len(docs), len(keys))
-    places, inputs = zip(*judge.inputs(keys, usages), strict=True)
+
+    # A user's case is new to the background; but now and then it is one that the background has.
+    known = cases if random.random() < 0.3 else [case for case in cases if case not in drawn]
+    usages = [case.usage(random.choice((200, 600, 2500, 2500, None, None))) for case in own]
+    places, inputs = zip(
+        *evidence.inputs(keys, usages, background(known, others, keys)), strict=True
+    )
     cells = np.concatenate([used * size + case for case, used in enumerate(places)])
-    lengths = np.log1p(np.bincount(rows, minlength=len(docs)))[:, None].astype(np.float32)
-    arrays = cells, np.concatenate(inputs), lengths, np.array(truth + [size] * 800)
-    return size, present, *map(torch.from_numpy, arrays)
+    lengths = np.log1p(np.bincount(rows))[:, None].astype(np.float32)
+    return size, present, *map(torch.from_numpy, (cells, np.concatenate(inputs), lengths, truth))
 
 
 class Product(torch.autograd.Function):
     """scipy multiplies by a sparse matrix several times faster than torch does."""
 
     @staticmethod
-    def forward(ctx, sparse, dense):
+    def forward(ctx: Any, sparse: csr_array, dense: Tensor) -> Tensor:
         ctx.sparse = sparse
         return torch.from_numpy(sparse @ dense.numpy())
 
     @staticmethod
-    def backward(ctx, gradient):
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
         return None, torch.from_numpy(ctx.sparse.T @ gradient.numpy())
 
 
 def learn(case_texts: list[list[str]], other_texts: list[list[str]]) -> Judge:
     random.seed(0)
     seed_torch(0)
-    cases, others = (
-        [[doc for doc in map(Doc, texts[:limit]) if not doc.blank] for texts in sources]
-        for sources, limit in ((case_texts, 6000), (other_texts, None))
-    )
-    table = background(
-        *([docs[HELD_OUT:] for docs in part if docs[HELD_OUT:]] for part in (cases, others))
-    )
-    judge = Judge(table, *np.zeros((3, 0)))
-    cases = [docs for docs in cases if len(docs) > 3 * HELD_OUT]
+    cases = [Source(texts, 6000) for texts in case_texts]
+    others = [Source(texts, len(texts)) for texts in other_texts]
     episodes = [
-        episode(judge, cases, others, BUNDLE_SIZES[at % len(BUNDLE_SIZES)])
+        episode(cases, others, BUNDLE_SIZES[at % len(BUNDLE_SIZES)])
         for at in track(range(EPISODES), "Drawing bundles")
     ]
     hidden, output = nn.Linear(episodes[0][3].shape[1], WIDTH), nn.Linear(WIDTH, 2)
@@ -143,6 +143,8 @@ def learn(case_texts: list[list[str]], other_texts: list[list[str]]) -> Judge:
         optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / STEPS)
         optimiser.step()
     layers = [torch.vstack([layer.weight.T, layer.bias]) for layer in (hidden, output)]
+    keys = [case.usage(2500).keys for case in cases] + [other.usage(None).keys for other in others]
+    table = background(cases, others, np.unique(np.concatenate(keys)))
     return Judge(table, *(array.detach().numpy() for array in (*layers, length)))
 
 

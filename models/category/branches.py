@@ -16,8 +16,8 @@ NGRAMS = 150_000
 BTM_WORDS = 20_000
 
 
-def fit_linear(texts: Sequence[str], truth: np.ndarray, classes: int, seed: int) -> Linear:
-    """An SVM for each class, on n-grams scaled by naive Bayes (Wang and Manning 2012)."""
+def fit_linear(texts: Sequence[str], truth: np.ndarray, classes: int, seed: int) -> list[Linear]:
+    """An SVM a class on n-grams scaled by naive Bayes (Wang and Manning 2012), and naive Bayes."""
     ngrams = Ngrams.fit(texts, longest=3, min_count=2, size=NGRAMS)
     tfidf = ngrams.transform(texts)
     indices, bounds = tfidf.indices.astype(np.int32), tfidf.indptr.astype(np.int32)
@@ -31,9 +31,18 @@ def fit_linear(texts: Sequence[str], truth: np.ndarray, classes: int, seed: int)
         scale = np.sqrt(np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) + 1e-6)
         scale /= np.sqrt(np.square(tfidf.data * scale[indices]).sum() / len(texts))
         scaled = csr_matrix((tfidf.data * scale[indices], indices, bounds), tfidf.shape)
-        svm = LinearSVC(C=0.3, tol=0.1, dual=True, random_state=seed).fit(scaled, truth == c)  # type: ignore[arg-type]
+        svm = LinearSVC(C=0.4, tol=0.1, dual=True, random_state=seed).fit(scaled, truth == c)  # type: ignore[arg-type]
         weights[:, c], bias[c] = svm.coef_[0] * scale, svm.intercept_[0]  # type: ignore[index]
-    return Linear(ngrams, weights, bias)
+    mass = tfidf.T @ np.eye(classes)[truth] + 0.03
+    bayes = np.log(mass / mass.sum(0))
+    bayes = (bayes - bayes.mean(1, keepdims=True)) / 10  # about the scale of the SVM's margins
+    return [Linear(ngrams, weights, bias), Linear(ngrams, bayes, np.zeros(classes))]
+
+
+def blend(parts: Sequence[Linear], weights: np.ndarray) -> Linear:
+    """One model that gives the weighted sum of several on the same n-grams."""
+    ngrams, matrices, biases = zip(*parts, strict=True)
+    return Linear(ngrams[0], *(np.tensordot(weights, stack, 1) for stack in (matrices, biases)))
 
 
 def fit_topical(

@@ -29,7 +29,6 @@ class Reading(Struct):
 class Card(Struct):
     labels: list[str]
     reading: Reading
-    weights: list[float]  # of the network's logits, and then the n-grams', in p
     delta: float
 
 
@@ -39,7 +38,8 @@ class Reader:
         self._linker = Linker(reading.concepts) if reading.concepts else None
 
     def texts(self, docs: Sequence[Doc]) -> list[str]:
-        return [doc.text[: self.reading.characters] for doc in docs]
+        """Line breaks, which no text has left, let n-grams see where it starts and ends."""
+        return [f"\n{doc.text[: self.reading.characters]}\n" for doc in docs]
 
     def inputs(self, docs: Sequence[Doc]) -> dict[str, Any]:
         ids = self.vocabulary.spell([doc.words for doc in docs], self.reading.tokens)
@@ -80,7 +80,7 @@ class Model(Classifier):
         self.words = self.reader.vocabulary.ids
         self.network = Session(folder, "labtm")
         self.linear = self.topical = None
-        if len(self.card.weights) > 1:
+        if (folder / "ngrams.npz").exists():
             arrays = load_arrays(folder / "ngrams.npz")
             weights = np.ascontiguousarray(arrays["codes"].T * arrays["scales"].T)
             self.linear = Linear(Ngrams.of(arrays), weights, arrays["bias"])
@@ -97,12 +97,11 @@ class Model(Classifier):
         return any(part in self.words for part in filter(str.isalnum, chain(doc.words, doc.text)))
 
     def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
-        weights, delta = self.card.weights, self.card.delta
-        logits = weights[0] * self.network.map(**self.reader.inputs(docs))
+        logits = self.network.map(**self.reader.inputs(docs))
         if self.linear:
-            logits += weights[1] * self.linear.logits(self.reader.texts(docs))
+            logits += self.linear.logits(self.reader.texts(docs))
         p = softmax(logits)
         if self.topical:
             q = self.topical.probabilities(docs, self.card.reading.tokens)
-            return delta * p + (1 - delta) * q  # eq. 12
+            return self.card.delta * p + (1 - self.card.delta) * q  # eq. 12
         return p

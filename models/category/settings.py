@@ -10,7 +10,7 @@ Share = Annotated[float, Meta(ge=0, lt=1)]
 
 class Settings(Struct, frozen=True):
     vectors: Literal["general", "corpus"] = "general"
-    words: Count = 30_000  # of the general ones, and again of the rows' own
+    words: Count = 80_000  # of the general ones, and again of the rows' own
     size: Count = 48  # of a word's vector
     hidden: Count = 32  # u
     shortcut: bool = True  # also classify on the pooled word vectors

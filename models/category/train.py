@@ -12,7 +12,7 @@ from ..metrics import classification_scores
 from ..runtime import by_length, softmax
 from ..text import Doc, Vocabulary
 from ..vectors import Vectors, general, skip_gram
-from .branches import fit_linear, fit_topical
+from .branches import blend, fit_linear, fit_topical
 from .concepts import Linker
 from .model import Card, Linear, Reader, Reading, Topical
 from .network import Labtm
@@ -53,10 +53,13 @@ def train(job: Job, out: Path) -> Report:
     # The held-out rows now join in; for the network, only where they were much of the whole.
     rows = np.arange(len(truth))
     network = data.network(rows) if len(rows) < FEW_ROWS else networks[0]
-    linear, topical = data.linear(rows), data.topical(rows) if delta < 1 else None
+    for parameter in network.output.parameters():
+        parameter.data *= weights[0]
+    linear = blend(data.linear(rows), weights[1:]) if settings.ngrams else None
+    topical = data.topical(rows) if delta < 1 else None
     network.save(out, "labtm")
     data.reader.vocabulary.save(out / "words.json")
-    save_json(out / "category.json", Card(labels, data.reader.reading, weights.tolist(), delta))
+    save_json(out / "category.json", Card(labels, data.reader.reading, delta))
     if linear:
         codes, scales = quantise(linear.weights.T)
         arrays = linear.ngrams._asdict() | {"codes": codes, "scales": scales, "bias": linear.bias}
@@ -119,9 +122,9 @@ class _Data:
         given = self.inputs, self.truth, rows, self.features, self.concepts
         return fit_network(*given, self.settings, self.seed, self.start)
 
-    def linear(self, rows: np.ndarray) -> Linear | None:
+    def linear(self, rows: np.ndarray) -> list[Linear]:
         if not self.settings.ngrams:
-            return None
+            return []
         texts = [self.texts[row] for row in rows]
         return fit_linear(texts, self.truth[rows], self.classes, self.seed)
 
@@ -132,7 +135,7 @@ class _Data:
         return fit_topical(docs, self.truth[rows], self.classes, limit, self.seed)
 
     def judge(
-        self, rows: np.ndarray, network: Labtm, linear: Linear | None, topical: Topical | None
+        self, rows: np.ndarray, network: Labtm, linear: list[Linear], topical: Topical | None
     ) -> list[np.ndarray]:
         """The rows, q, and the logits of each part of p."""
         docs = [self.docs[row] for row in rows]
@@ -143,8 +146,7 @@ class _Data:
         for group, width in by_length(ids.lengths):
             others = {name: values[group] for name, values in inputs.items()}
             logits[0][group] = network.run({"ids": ids.padded(group, width), **others})[0]
-        if linear:
-            logits.append(linear.logits(self.reader.texts(docs)))
+        logits += [part.logits(self.reader.texts(docs)) for part in linear]
         if topical:
             q = topical.probabilities(docs, self.reader.reading.tokens)
         return [rows, q, *logits]

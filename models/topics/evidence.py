@@ -5,7 +5,7 @@ from many incidents (`recipes/routing.py`), turns that count into evidence by se
 general use and against the bundle's other cases.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -23,13 +23,18 @@ LENGTH = 300  # characters read of a message
 KINDS = 4  # character, pair of characters, word, emoticon: the low bits of a feature's key
 MAX_POSTS = 10_000
 MAX_FEATURES = 100_000
+COMMON = 2e-5  # a case that lacks a feature of this rate says something by that
 FLOOR = 0.3  # added to counts before their logarithm
+
+
+def said(doc: Doc) -> str:
+    """Its hashtags and what it reposts tell a message's case as well as its own words do."""
+    return " ".join([*doc.tags, doc.text, doc.quoted])[:LENGTH].strip()
 
 
 def features(docs: Sequence[Doc]) -> tuple[np.ndarray, np.ndarray]:
     """The key and the row of each distinct feature of each doc, ordered by key."""
-    texts = [" ".join([*doc.tags, doc.text, doc.quoted])[:LENGTH].strip() for doc in docs]
-    texts = [EMOTICON.sub("", text) if "[" in text else text for text in texts]
+    texts = [EMOTICON.sub("", text) if "[" in text else text for text in map(said, docs)]
     codes = np.frombuffer("".join(texts).encode("utf-32"), np.uint32)[1:].astype(np.uint64)
     rows = np.repeat(np.arange(len(docs), dtype=np.uint64), list(map(len, texts)))
     within = rows[1:] == rows[:-1]
@@ -82,39 +87,42 @@ class Judge(NamedTuple):
     background: Background
     hidden: np.ndarray  # the network's two layers, each with its biases as the last row
     output: np.ndarray
-    length: np.ndarray  # how a message's length scales and shifts its evidence: see `log_odds`
+    length: np.ndarray  # how the sizes of a message and of the bundle scale and shift the sum
 
     def weights(self, cases: Sequence[Usage]) -> tuple[np.ndarray, csr_array]:
         """Sorted keys, and each one's evidence for each case."""
-        common = self.background.keys[self.background.statistics[:-1, 0] > np.log(2e-5)]
+        common = self.background.keys[self.background.statistics[:-1, 0] > np.log(COMMON)]
         keys = np.unique(np.concatenate([common, *(case.keys for case in cases)]))
         rows, values = [], []
-        for places, inputs in self.inputs(keys, cases):
-            hidden = np.maximum(inputs @ self.hidden[:-1] + self.hidden[-1], 0)
+        for places, given in inputs(keys, cases, self.background):
+            hidden = np.maximum(given @ self.hidden[:-1] + self.hidden[-1], 0)
             gate, shift = (hidden @ self.output[:-1] + self.output[-1]).T
             rows.append(places)
-            values.append(inputs[:, 0] * (1 + np.tanh(gate)) + shift)
+            values.append(given[:, 0] * (1 + np.tanh(gate)) + shift)
         columns = np.repeat(np.arange(len(cases)), list(map(len, rows)))
         entries = np.concatenate(values), (np.concatenate(rows), columns)
         return keys, csr_array(entries, shape=(len(keys), len(cases)))
 
-    def inputs(self, keys: np.ndarray, cases: Sequence[Usage]):  # noqa: ANN201
-        """For each case, the keys that it uses or notably lacks, and the network's inputs."""
-        comments, elsewhere, spread = self.background.at(keys).T
-        general = 0.8 * np.exp(comments) + 0.2 * np.exp(elsewhere)
-        rates = np.zeros(len(keys))
-        for case in cases:
-            rates += case.at(keys) / case.total
-        for case in cases:
-            counts, expected = case.at(keys), general * case.total
-            used = np.flatnonzero((counts > 0) | (general > 2e-5))
-            others = (rates[used] * case.total - counts[used]).clip(0) / max(1, len(cases) - 1)
-            own, usual, rivals = np.log(np.stack([counts[used], expected[used], others]) + FLOOR)
-            constants = [np.log(case.total / 1e5), np.log(len(cases))]
-            columns = [own - usual, own, rivals - usual, spread[used], (comments - elsewhere)[used]]
-            columns += [keys[used] % KINDS == kind for kind in range(1, KINDS)]
-            columns += [np.full(len(used), constant) for constant in constants]
-            yield used, np.stack(columns, 1).astype(np.float32) / 4
+
+def inputs(
+    keys: np.ndarray, cases: Sequence[Usage], background: Background
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each case, the keys that it uses or notably lacks, and the network's inputs."""
+    comments, elsewhere, spread = background.at(keys).T
+    general = 0.8 * np.exp(comments) + 0.2 * np.exp(elsewhere)
+    rates = np.zeros(len(keys))
+    for case in cases:
+        rates += case.at(keys) / case.total
+    for case in cases:
+        counts, expected = case.at(keys), general * case.total
+        used = np.flatnonzero((counts > 0) | (general > COMMON))
+        others = (rates[used] * case.total - counts[used]).clip(0) / max(1, len(cases) - 1)
+        own, usual, rivals = np.log(np.stack([counts[used], expected[used], others]) + FLOOR)
+        constants = [np.log(case.total / 1e5), np.log(len(cases))]
+        columns = [own - usual, own, rivals - usual, spread[used], (comments - elsewhere)[used]]
+        columns += [keys[used] % KINDS == kind for kind in range(1, KINDS)]
+        columns += [np.full(len(used), constant) for constant in constants]
+        yield used, np.stack(columns, 1).astype(np.float32) / 4
 
 
 @cache

@@ -40,7 +40,7 @@ class Model(serving.Model):
         self.btm = Btm.of(load_arrays(folder / "btm.npz"))
         self.usage = Usage(**load_arrays(folder / "usage.npz"))
         self.terms = Terms(self.case.names)
-        self.words = self.vocabulary.ids
+        self.words, self.elements = self.vocabulary.ids, self.case.elements
 
     def membership(self, docs: Sequence[Doc]) -> np.ndarray:
         """P(z|d) for the shown topics. A message with no known word gets zeros."""
@@ -56,4 +56,4 @@ class Model(serving.Model):
         ]
 
     def describe(self) -> dict[str, list[Any]]:
-        return {"topics": msgspec.to_builtins(self.case.topics), "elements": self.case.elements}
+        return {"topics": msgspec.to_builtins(self.case.topics), "elements": self.elements}

@@ -1,16 +1,21 @@
 """Which case a message belongs to, if any."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
+from ahocorasick_rs import AhoCorasick
 from scipy.sparse import csr_array
 
 from ..runtime import softmax
 from ..text import Doc
-from .evidence import Judge, Usage, features, look_up, shipped
+from .evidence import Judge, Usage, features, look_up, said, shipped
 from .model import Model
 
-SURE = 0.5
+SURE = 0.4  # about half the F1 that routing reaches, which is where F1 is highest
+# A small corpus cannot tell its subject from its manner of speaking. So a message without one of
+# the case's elements loses this much log-odds for each halving of the corpus below a usual size.
+DOUBT, USUAL_FEATURES = 2.5, 30_000  # about 600 comments
 
 
 class Router:
@@ -22,6 +27,10 @@ class Router:
         usages: list[Usage] = [models[case].usage for case in self.cases]
         self._keys, self._weights = judge.weights(usages)
         self._length = judge.length
+        self._doubt = DOUBT * np.log2([max(1, USUAL_FEATURES / usage.total) for usage in usages])
+        elements = [models[case].elements for case in self.cases]
+        self._owners = [at for at, words in enumerate(elements) for _ in words]
+        self._find = AhoCorasick(chain(*elements)).find_matches_as_indexes
 
     def probabilities(self, docs: Sequence[Doc]) -> np.ndarray:
         """A column for each case, and a last one for none."""
@@ -33,7 +42,16 @@ class Router:
         damping, slope, offset, crowding = self._length
         odds = (present @ self._weights).toarray() * np.exp(-damping * size) + slope * size
         odds += offset + crowding * np.log(len(self.cases))
+        if self._doubt.any():
+            odds -= self._doubt * ~self._named(docs)
         return softmax(np.column_stack([odds, np.zeros(len(docs))]))
+
+    def _named(self, docs: Sequence[Doc]) -> np.ndarray:
+        named = np.zeros((len(docs), len(self.cases)), bool)
+        for row, doc in enumerate(docs):
+            for element, _, _ in self._find(said(doc), overlapping=True):
+                named[row, self._owners[element]] = True
+        return named
 
     def route(self, docs: Sequence[Doc]) -> list[str | None]:
         chances = self.probabilities(docs)[:, :-1]

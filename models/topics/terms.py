@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
@@ -26,15 +27,20 @@ class Terms:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
-        self._find = AhoCorasick(names, MatchKind.LeftmostLongest).find_matches_as_strings
+        self._find = AhoCorasick(names, MatchKind.LeftmostLongest).find_matches_as_indexes
 
     def __call__(self, doc: Doc) -> list[str]:
         words = [word for word in doc.content_words() if word not in CHATTER]
-        if names := self._find(doc.text):
-            joined = " ".join(names)
-            words = [word for word in words if word not in joined or word in names]
-            # Each name goes back to its place, so that its biterms are with its neighbours.
-            words = sorted(words + names, key=doc.text.find)
+        if spans := self._find(doc.text):
+            wanted = set(words)
+            named = {at for _, start, end in spans for at in range(start, end)}
+            placed = [(start, self.names[name]) for name, start, _ in spans]
+            placed += [
+                (end - len(word), word)
+                for word, end in zip(doc.words, accumulate(map(len, doc.words)), strict=True)
+                if word in wanted and named.isdisjoint(range(end - len(word), end))
+            ]
+            words = [word for _, word in sorted(placed)]
         return list(dict.fromkeys(words))[:LIMIT]
 
 
