@@ -53,10 +53,11 @@ def show(analyses: list[Analysis], state: State) -> None:
         ),
     )
     _table("Flashes by domain", ("Domain", "Flashes"), state.totals("domain").items())
+    alerts = sorted(state.alerts(), key=lambda alert: alert.window)
     _table(
         "Alerts",
         ("Time", "Rule", "What happened"),
-        ((f"{alert.window:%m-%d %H:%M}", alert.rule, alert.sentence) for alert in state.alerts()),
+        ((f"{alert.window:%m-%d %H:%M}", alert.rule, alert.sentence) for alert in alerts),
     )
 
 

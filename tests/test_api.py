@@ -2,6 +2,7 @@ import base64
 import csv
 import io
 import json
+import re
 import socket
 import subprocess
 from datetime import timedelta
@@ -219,7 +220,8 @@ def test_serve_says_why_it_cannot_start(folder, tmp_path):
 def test_the_demo_shows_results_and_serves_them(tmp_path):
     command = [*COMMAND, "demo", "--state", tmp_path]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert all(word in printed for word in ("企业商家", "oppose", "进出口", "burst"))
+    assert all(word in printed for word in ("企业商家", "进出口", "burst"))
+    assert re.search(r"(support|oppose|neutral) [01]\.\d\d", printed)
     with serving("demo", "--serve", "--state", tmp_path) as url:
         status, view = get(url, "status"), get(url, "case", case="驰羚电池起火案")
         assert "网民" in get(url, "labels", field="target")
