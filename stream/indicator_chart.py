@@ -30,7 +30,8 @@ def chart(points: Sequence[Point]) -> str:
     height = HEADER + PANEL * len(panels)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" role="img">',
-        f'<title>经济指标</title><style>{STYLE}</style><rect width="100%" height="100%" fill="#fff"/>',
+        f"<title>经济指标</title><style>{STYLE}</style>",
+        '<rect width="100%" height="100%" fill="#fff"/>',
         _text(
             LEFT,
             22,

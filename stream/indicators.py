@@ -116,7 +116,7 @@ def as_row(point: Point) -> list[object]:
 def _drivers(
     state: State, period: Period, wanted: list[date], filled: list[date], usual: Counter[Series]
 ) -> dict[tuple[date, str], list[str]]:
-    """Each period is compared with the last one before it that has data; the first, with the base."""
+    """Each period is compared with the last before it that has data, or else with the base."""
     if not wanted:
         return {}
     earlier = filled[: filled.index(wanted[0])][-1:]

@@ -1,10 +1,9 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from fengxiang.models.factors.direction import direction
 from fengxiang.models.factors.lexicon import Lexicon
 from fengxiang.models.text.normalise import fold
+from hypothesis import given
+from hypothesis import strategies as st
 
 WORDS = [
     "出口",
@@ -40,7 +39,7 @@ LEXICON = Lexicon(WORDS, {"扩大出口": "出口", "消费电子": ""})
     ],
 )
 def test_words_are_matched_whole(text, words):
-    found = list(LEXICON.find(fold(text)))
+    found = LEXICON.find(fold(text))
     assert [word for word, _, _ in found] == words
     assert [fold(text)[start:end] for _, start, end in found] == words
 

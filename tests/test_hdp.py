@@ -3,14 +3,13 @@ from math import exp, lgamma
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from msgspec.structs import replace
-
 from fengxiang.models.factors.hdp import SEATS, franchise, sweep
 from fengxiang.models.factors.settings import DEFAULT, PAPER
 from fengxiang.models.factors.topics import Topics, fit_topics
 from fengxiang.models.text import Ragged
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
 
 
 def planted(topics):
@@ -27,9 +26,9 @@ def test_counts_agree_with_the_seating(rows, semantics):
     for seed in range(3):
         sweep(state, 1.5, 0.1, 1.0, seed)
     n_vk = np.zeros_like(state.n_vk)
-    np.add.at(n_vk, (state.words, state.dish[state.table]), 1)
+    np.add.at(n_vk, (state.words, state.dish[state.tables()]), 1)
     assert (n_vk == state.n_vk).all() and (n_vk.sum(0) == state.n_k).all()
-    served = state.dish[np.unique(state.table)]
+    served = state.dish[np.unique(state.tables())]
     assert (np.bincount(served, minlength=len(state.m_k)) == state.m_k).all()
 
 
@@ -84,8 +83,8 @@ def test_a_word_only_joins_a_table_of_related_words():
     state = franchise(Ragged.of([[0, 3, 1, 4, 2, 5]] * 20), 6, vectors, 0.3)
     for seed in range(5):
         sweep(state, 1.5, 0.5, 0.01, seed)
-    assert not set(state.table[state.words < 3]) & set(state.table[state.words >= 3])
-    assert len(set(state.table)) < len(state.table)
+    assert not set(state.tables()[state.words < 3]) & set(state.tables()[state.words >= 3])
+    assert len(set(state.tables())) < len(state.tables())
 
 
 def test_a_topic_is_served_in_one_domain_only():

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from ..text import Doc, Vocabulary
 
-TOKENS = 150  # that are read
+TOKENS = 100  # that are read
 HALF_WEIGHT = 8  # the known word at which a word counts half: news leads with its subject
 FLOOR = 3.0  # added to a message's length, so that a word or two is not proof
 

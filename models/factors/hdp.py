@@ -4,27 +4,33 @@ A restaurant is a message, a customer a word and a dish a topic. A restaurant se
 that a set of its customers is the bits of one integer, and equation 6 is an AND and a bit count.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import int64, njit, uint64
+from numba.extending import intrinsic
 
 from ..text import Ragged
 
 SEATS = 64
-MOST_DISHES = 128
+STANDING = 255  # the table of a customer who has none yet
+MOST_DISHES = 112  # not a power of two, or the words' rows would fight for the same cache lines
 
 
 class Franchise(NamedTuple):
     words: np.ndarray  # of each customer
     bounds: np.ndarray  # restaurant j has customers, and room for tables, bounds[j]:bounds[j + 1]
     related: np.ndarray  # of each customer: the others in the restaurant that count toward A
-    table: np.ndarray  # of each customer, or -1 before the first sweep
+    table: np.ndarray  # of each customer, counted within the restaurant
     company: np.ndarray  # of each table: its customers
     dish: np.ndarray  # of each table
     n_vk: np.ndarray  # customers, by word and dish
     n_k: np.ndarray  # customers, by dish
     m_k: np.ndarray  # tables, by dish
+
+    def tables(self) -> np.ndarray:
+        """Each customer's table, as an index of `company` and `dish`."""
+        return self.bounds[:-1].repeat(np.diff(self.bounds)) + self.table
 
 
 def franchise(
@@ -36,11 +42,14 @@ def franchise(
     if vectors is not None:
         _relate(rows.values, rows.bounds, vectors, xi, related)
     return Franchise(
-        *rows,
+        rows.values.astype(
+            np.uint32
+        ),  # numba checks a signed index for wrapping, at a third's cost
+        rows.bounds,
         related,
-        table=np.full(count, -1, np.int32),
+        table=np.full(count, STANDING, np.uint8),
         company=np.zeros(count, np.uint64),
-        dish=np.zeros(count, np.int32),
+        dish=np.zeros(count, np.uint8),
         n_vk=np.zeros((size, MOST_DISHES), np.float32),
         n_k=np.zeros(MOST_DISHES),
         m_k=np.zeros(MOST_DISHES),
@@ -68,109 +77,101 @@ def _relate(
 def sweep(state: Franchise, alpha: float, beta: float, gamma: float, seed: int) -> None:
     """Gives every customer a table anew, and every table a dish."""
     np.random.seed(seed)
-    words, bounds, related, table, company, dish, n_vk, n_k, m_k = state
-    size = len(n_vk)
+    bounds, n_vk, n_k, m_k = state.bounds, state.n_vk, state.n_k, state.m_k
+    size, tables = len(n_vk), m_k.sum()
     served = np.flatnonzero(m_k)
     menu = served[-1] + 1 if len(served) else 0  # no dish from here on is served
-    tables = m_k.sum()
     inverse = 1 / (n_k + size * beta)
+    pull = m_k * inverse  # of a dish on a new table, apart from the word
     by_dish, by_table = np.empty(MOST_DISHES), np.empty(SEATS)
-    guests = np.empty(SEATS, np.int32)
+    guests, repeats = np.empty(SEATS, np.uint32), np.zeros(size, np.uint8)
+
+    def tally(k: np.uint8, customers: int, new_tables: int) -> None:
+        n_k[k] += customers
+        m_k[k] += new_tables
+        inverse[k] = 1 / (n_k[k] + size * beta)
+        pull[k] = m_k[k] * inverse[k]
+
     for j in range(len(bounds) - 1):
-        first, last = bounds[j], bounds[j + 1]
-        end = last  # no table from here on is taken
-        while end > first and not company[end - 1]:
-            end -= 1
+        here = slice(bounds[j], bounds[j + 1])
+        words, related, table = state.words[here], state.related[here], state.table[here]
+        company, dish = state.company[here], state.dish[here]
+        taken = len(words)  # no table from here on is taken
+        while taken and not company[taken - 1]:
+            taken -= 1
 
-        for i in range(first, last):
+        for i in range(len(words)):
             v, t = words[i], table[i]
-            if t >= 0:
-                k = dish[t]
-                company[t] ^= _bit(i - first)
-                n_vk[v, k] -= 1
-                n_k[k] -= 1
-                inverse[k] = 1 / (n_k[k] + size * beta)
-                if not company[t]:
-                    m_k[k] -= 1
-                    tables -= 1
-            old_dishes = old_tables = 0.0
+            if t != STANDING:
+                company[t] ^= _bit(i)
+                emptied = company[t] == 0
+                n_vk[v, dish[t]] -= 1
+                tally(dish[t], -1, -int(emptied))
+                tables -= emptied
+            all_dishes, old_tables = gamma / size, 0.0
             for k in range(menu):  # equations 12 and 14
-                by_dish[k] = m_k[k] * (n_vk[v, k] + beta) * inverse[k]
-                old_dishes += by_dish[k]
-            for t in range(first, end):  # equation 15
-                k = dish[t]
-                a = _count(related[i] & company[t])
-                by_table[t - first] = a * (n_vk[v, k] + beta) * inverse[k]
-                old_tables += by_table[t - first]
-            all_dishes = old_dishes + gamma / size
-            new_table = alpha * all_dishes / (tables + gamma)
-            t = first + _draw(by_table, end - first, old_tables + new_table)
-            if t == end:
-                t = first
+                by_dish[k] = pull[k] * (n_vk[v, k] + beta)
+                all_dishes += by_dish[k]
+            for s in range(taken):  # equation 15
+                a = _count(related[i] & company[s])
+                by_table[s] = a * (n_vk[v, dish[s]] + beta) * inverse[dish[s]]
+                old_tables += by_table[s]
+            t = _draw(by_table, taken, old_tables + alpha * all_dishes / (tables + gamma))
+            opened = t == taken
+            if opened:
+                t = np.uint8(0)
                 while company[t]:
-                    t += 1
-                end = max(end, t + 1)
-                k = _draw(by_dish, menu, all_dishes)  # equation 16
-                if k == menu:
-                    k = m_k.argmin()
-                    menu = max(menu, k + 1)
-                dish[t] = k
-                m_k[k] += 1
+                    t = np.uint8(t + 1)
+                taken = max(taken, t + 1)
+                drawn = _draw(by_dish, menu, all_dishes)  # equation 16
+                dish[t] = drawn if drawn < menu else m_k.argmin()
+                menu = max(menu, dish[t] + 1)
                 tables += 1
-            k = dish[t]
             table[i] = t
-            company[t] |= _bit(i - first)
-            n_vk[v, k] += 1
-            n_k[k] += 1
-            inverse[k] = 1 / (n_k[k] + size * beta)
+            company[t] |= _bit(i)
+            n_vk[v, dish[t]] += 1
+            tally(dish[t], 1, int(opened))
 
-        for t in range(first, end):
-            count, rest, old = 0, company[t], dish[t]
-            if not rest & (rest - np.uint64(1)):
-                continue  # empty, or one customer, whose dish has just been drawn
-            while rest:
-                guests[count] = words[first + _count(~rest & (rest - np.uint64(1)))]
-                n_vk[guests[count], old] -= 1
+        for s in range(taken):
+            party, rest = _count(company[s]), company[s]
+            if party < 2:
+                continue  # a lone customer's dish has just been drawn
+            for place in range(party):
+                guests[place] = words[np.uint8(_count(~rest & (rest - np.uint64(1))))]
+                n_vk[guests[place], dish[s]] -= 1
                 rest &= rest - np.uint64(1)
-                count += 1
-            n_k[old] -= count
-            m_k[old] -= 1
+            tally(dish[s], -party, -1)
             # Equations 13 and 17. A ratio of gamma functions is a product, here taken word by
             # word and divided by a new dish's, which keeps it within a float's range.
             for k in range(menu):
                 by_dish[k] = m_k[k]
-            for place in range(count):
-                v, repeats = guests[place], beta
-                for earlier in range(place):
-                    repeats += guests[earlier] == v
-                prior = size * beta + place
-                scale = prior / repeats
+            for place in range(party):
+                v = guests[place]
+                own, prior = beta + repeats[v], size * beta + place
+                repeats[v] += 1
                 for k in range(menu):
-                    by_dish[k] *= scale * (n_vk[v, k] + repeats) / (n_k[k] + prior)
+                    by_dish[k] *= prior / own * (n_vk[v, k] + own) / (n_k[k] + prior)
             all_dishes = gamma
             for k in range(menu):
                 all_dishes += by_dish[k]
-            k = _draw(by_dish, menu, all_dishes)
-            if k == menu:
-                k = m_k.argmin()
-                menu = max(menu, k + 1)
-            dish[t] = k
-            m_k[k] += 1
-            n_k[k] += count
-            for place in range(count):
-                n_vk[guests[place], k] += 1
-            inverse[old], inverse[k] = 1 / (n_k[old] + size * beta), 1 / (n_k[k] + size * beta)
+            drawn = _draw(by_dish, menu, all_dishes)
+            dish[s] = drawn if drawn < menu else m_k.argmin()
+            menu = max(menu, dish[s] + 1)
+            tally(dish[s], party, 1)
+            for place in range(party):
+                n_vk[guests[place], dish[s]] += 1
+                repeats[guests[place]] = 0
 
 
-@njit(inline="always")
-def _draw(weights: np.ndarray, count: int, total: float) -> int:
+@njit(fastmath=True)
+def _draw(weights: np.ndarray, count: int, total: float) -> np.uint8:
     """An index below `count` by its weight, or `count` by what is left of `total`."""
     left = np.random.random() * total
-    for index in range(count):
+    passed = 0
+    for index in range(count):  # to the end, since a mispredicted exit costs more
         left -= weights[index]
-        if left < 0:
-            return index
-    return count
+        passed += left >= 0
+    return np.uint8(passed)
 
 
 @njit(inline="always")
@@ -178,11 +179,7 @@ def _bit(place: int) -> np.uint64:
     return np.uint64(1) << np.uint64(place)
 
 
-@njit(inline="always")
-def _count(bits: np.uint64) -> int:
-    """LLVM compiles this loop to one instruction."""
-    count = 0
-    while bits:
-        bits &= bits - np.uint64(1)
-        count += 1
-    return count
+@intrinsic
+def _count(_: Any, bits: Any) -> Any:
+    """The bits that are set, in one instruction."""
+    return int64(uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])

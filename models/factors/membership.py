@@ -16,6 +16,7 @@ from .space import maturity
 NEAR = 0.2  # the cosine from which a word is more than faint evidence
 THRESHOLD = 0.38  # of the similarity that a domain's typical message has
 SHARPNESS = 9.0
+CAUTION = 0.65  # a temperature: with no labels to calibrate on, seeds alone are too sure
 PULL = 0.1  # toward the seeds' model, when there are labels
 RESCALE = 0.05  # how freely labels reweigh that model's scores
 
@@ -23,6 +24,9 @@ RESCALE = 0.05  # how freely labels reweigh that model's scores
 class Linear(NamedTuple):
     weights: np.ndarray
     bias: np.ndarray
+
+    def times(self, scale: float) -> "Linear":
+        return Linear(self.weights * scale, self.bias * scale)
 
     def logits(self, bags: csr_array) -> np.ndarray:
         return bags @ self.weights + self.bias

@@ -43,10 +43,12 @@ def aptness(
     headlined = (corpus.openings[:, nouns].sum(0)[:, None] + 1) / frequency
     seeds = unit(np.stack([at_large(own).sum(0) for own in domains.seeds.values()]))
     kindred = np.maximum(at_large(words) @ seeds.T, 0)
+    # Short and very common words are seldom particular to a domain.
     specific = np.array([0.4 if len(word) == 2 else 1 for word in words])
+    specific /= 1 + frequency[:, 0] / max(len(styles) / 150, 100)
     return (
         (nearness * (nearness > FAR)) ** 2
-        * kindred**1.5
+        * kindred**2
         * exclusive**0.8
         * headlined**0.5
         * (specific * corpus.termhood.score[nouns])[:, None]
@@ -73,12 +75,12 @@ def listing(
 
 
 def _varied(ranked: dict[str, float]) -> dict[str, float]:
-    """The fifth compound of 进出口 tells less than the first."""
+    """The fifth compound of 进出口 tells less than the first, and 总值 little after 进出口总值."""
     used: Counter[str] = Counter()
     varied = {}
     for word, score in ranked.items():
         pieces = [piece for piece in rjieba.cut(word) if 1 < len(piece) < len(word)]
-        varied[word] = score / (1 + max((used[piece] for piece in pieces), default=0)) ** 0.8
+        varied[word] = score / (1 + max(used[piece] for piece in (word, *pieces))) ** 0.8
         used.update(pieces)
     return dict(sorted(varied.items(), key=lambda item: -item[1]))
 
@@ -92,9 +94,9 @@ def themes(
     found = []
     for topic in np.argsort(-(topics.counts * own).sum(0), kind="stable"):
         best = np.argsort(-contribution[:, topic] * own[:, topic], kind="stable")[:20]
-        best = best[topics.counts[best, topic] > 0]
-        coherent = len(best) >= 5 and np.linalg.norm(vectors[best].mean(0)) > 0.55
-        if coherent and nearness[best].mean(0).max() < FAR and own[best, topic].mean() > 0.4:
+        best = best[own[best, topic] > 0.25]
+        coherent = len(best) >= 4 and np.linalg.norm(vectors[best].mean(0)) > 0.57
+        if coherent and nearness[best].mean(0).max() < FAR:
             top = [words[id] for id in best]
             whole = [word for word in top if not any(word in other != word for other in top)]
             found.append(Theme(" ".join(whole[:2]), whole[:10]))

@@ -101,7 +101,7 @@ def fit_topics(
     counts, uses, owners = [], [], []
     for style, state in states.items():
         served = np.flatnonzero(state.m_k)
-        cells = members[style].repeat(np.diff(state.bounds)), state.dish[state.table]
+        cells = members[style].repeat(np.diff(state.bounds)), state.dish[state.tables()]
         shape = len(styles), MOST_DISHES
         uses.append(csr_array((np.ones(len(state.words), np.float32), cells), shape)[:, served])
         counts.append(state.n_vk[:, served])

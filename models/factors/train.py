@@ -58,6 +58,7 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
     if settings.rerank:
         scores *= ranking.aptness(corpus, nouns, nearness, styles, domains)
     listed = ranking.listing(words, scores, domains, settings)
+    columns = {word: list(domains.seeds).index(domain) for word, (domain, _) in listed.items()}
     card = Card(
         list(domains.seeds),
         [
@@ -65,7 +66,7 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
             for word, (domain, weight) in listed.items()
         ],
         ranking.themes(topics, words, nearness, corpus.vectors[nouns], settings),
-        find_hosts(corpus, list(listed), domains.banned),
+        find_hosts(corpus, columns, styles, domains.banned),
         placing.bag.compounds,
     )
     save_json(out / "factors.json", card)
@@ -115,6 +116,8 @@ def place(corpus: Corpus, domains: Domains, job: Job, settings: Settings) -> Pla
         labelled = bag.transform([Doc(row.text) for row in job.labelled])
         features = membership.word_features(bags[:: 1 + bags.shape[0] // 50_000], vectors)
         linear, scores = _supervise(linear, labelled, features, [*domains.seeds, OTHER], job)
+    else:
+        linear = linear.times(membership.CAUTION)
     nearness = corpus.vectors[: len(corpus.terms.words)] @ centres
     return Placing(bag, linear, nearness, linear.logits(bags), scores)
 
@@ -131,9 +134,8 @@ def _supervise(
         model = membership.with_labels(prior, bags[seen], truth[seen], vectors)
         held_out[unseen] = model.logits(bags[unseen])
     (scale,) = np.maximum(blend_weights([held_out], truth), 0.1)
-    weights, bias = membership.with_labels(prior, bags, truth, vectors)
     scores = classification_scores(truth.tolist(), held_out.argmax(1).tolist())
-    return Linear(weights * scale, bias * scale), scores
+    return membership.with_labels(prior, bags, truth, vectors).times(scale), scores
 
 
 def changes(before: Card, after: Card) -> list[str]:
