@@ -13,7 +13,7 @@ import typer
 
 from ..models.errors import FengxiangError
 from .inputs import Inputs, reads_files
-from .options import BundleOption, ConfigOption, Files, KindOption
+from .options import BundleOption, CaseOption, ConfigOption, Files, KindOption
 
 app = typer.Typer()
 
@@ -39,6 +39,7 @@ def analyze(
     inputs: Inputs,
     bundle: BundleOption = None,
     kind: KindOption = None,
+    case: CaseOption = None,
     format: Annotated[
         Format | None, typer.Option(help="Default: as the name of --out ends, else jsonl.")
     ] = None,
@@ -59,6 +60,7 @@ def analyze(
         files,
         bundle=bundle,
         kind=kind.value if kind else None,
+        case=case,
         settings=inputs.settings,
         on_bad=inputs.on_bad,
         then=encode[format],

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .inputs import Inputs, reads_files
-from .options import BundleOption, ConfigOption, Files, KindOption, StateOption
+from .options import BundleOption, CaseOption, ConfigOption, Files, KindOption, StateOption
 
 app = typer.Typer()
 
@@ -69,21 +69,18 @@ def publish(
     topic: Annotated[str, typer.Option(help="Such as microblog or finance.")],
     broker: BrokerOption = None,
     kind: KindOption = None,
+    case: CaseOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Send the messages in files to a Kafka topic, with their ids and times."""
-    from collections.abc import Iterator
-
-    from ..stream import Message, kafka
+    from ..stream import kafka
     from ..stream.files import read_batches
+    from ..stream.records import assume
 
-    def batches() -> Iterator[list[Message]]:
-        for batch in read_batches(files, inputs.settings, inputs.on_bad):
-            if kind:
-                for message in batch:
-                    message.kind = message.kind or kind.value
-            yield batch
-
+    batches = (
+        assume(batch, kind and kind.value, case)
+        for batch in read_batches(files, inputs.settings, inputs.on_bad)
+    )
     settings = kafka.KafkaSettings.load(config, broker=broker)
-    count = kafka.publish(batches(), topic, settings, inputs.on_bad)
+    count = kafka.publish(batches, topic, settings, inputs.on_bad)
     print(f"Published {count:,} message{'s' * (count != 1)} to {topic}.", file=sys.stderr)

@@ -24,4 +24,7 @@ ConfigOption = Annotated[
 KindOption = Annotated[
     Kind | None, typer.Option(help="The kind of the messages that do not give their own.")
 ]
+CaseOption = Annotated[
+    str | None, typer.Option(help="The case of the messages that do not give their own.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

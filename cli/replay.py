@@ -10,7 +10,15 @@ import typer
 
 from ..models.errors import FengxiangError
 from .inputs import Inputs, reads_files
-from .options import BundleOption, ConfigOption, Files, JsonOption, KindOption, StateOption
+from .options import (
+    BundleOption,
+    CaseOption,
+    ConfigOption,
+    Files,
+    JsonOption,
+    KindOption,
+    StateOption,
+)
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -38,6 +46,7 @@ def replay(
     state: StateOption,
     bundle: BundleOption = None,
     kind: KindOption = None,
+    case: CaseOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Run the whole stream job over files, without Kafka: analyse, count and alert."""
@@ -53,7 +62,7 @@ def replay(
         if str(path) != "-" and not path.exists():
             raise FengxiangError(f"{path} does not exist.")
     with (
-        closing(Job(bundle, kind.value if kind else None)) as job,
+        closing(Job(bundle, kind.value if kind else None, case)) as job,
         closing(open_own(state)) as store,
         Courier(DeliverySettings.load(config), state) as courier,
     ):

@@ -16,7 +16,7 @@ from ..models.errors import FengxiangError
 from .parents import Parents
 from .pipeline import Pipeline
 from .reading import to_message
-from .records import Analysis, Kind, Message
+from .records import Analysis, Kind, Message, assume
 
 BATCH = 2000
 CHECK_EVERY_S = 1.0
@@ -53,24 +53,24 @@ class Analyzer:
     def version(self) -> str:
         return self._pipeline.bundle.version
 
-    def analyze(self, messages: Iterable[Input], kind: Kind | None = None) -> list[Analysis]:
-        """One analysis for each message, in order. `kind` is for those that give none."""
+    def analyze(
+        self, messages: Iterable[Input], kind: Kind | None = None, case: str | None = None
+    ) -> list[Analysis]:
+        """One analysis for each message, in order. `kind` and `case` are for those that give none."""
         if isinstance(messages, str | bytes | Mapping | Message) or hasattr(messages, "columns"):
             raise FengxiangError(
                 'Give a list of messages: [text] for one, or frame.to_dict("records") for a table.'
             )
         if kind not in (None, "microblog", "finance"):
             raise FengxiangError(f"The kind is microblog or finance, not {kind!r}.")
-        batch = list(map(to_message, messages))
-        if kind:
-            batch = [m if m.kind else msgspec.structs.replace(m, kind=kind) for m in batch]
+        batch = assume(list(map(to_message, messages)), kind, case)
         return self.analyze_linked(self._parents.link(batch))
 
     async def analyze_async(
-        self, messages: Iterable[Input], kind: Kind | None = None
+        self, messages: Iterable[Input], kind: Kind | None = None, case: str | None = None
     ) -> list[Analysis]:
         """`analyze` on a thread, leaving the event loop free."""
-        return await asyncio.to_thread(self.analyze, messages, kind)
+        return await asyncio.to_thread(self.analyze, messages, kind, case)
 
     def analyze_linked(self, messages: Sequence[Message]) -> list[Analysis]:
         """For drivers that fill in `parent_text` themselves. Nothing is remembered."""

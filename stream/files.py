@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
@@ -19,7 +19,7 @@ import msgspec
 from .analyzer import Analyzer
 from .parents import Parents
 from .reading import BadRow, InputSettings, read_messages
-from .records import Analysis, Kind, Message
+from .records import Analysis, Kind, Message, assume
 
 T = TypeVar("T")
 
@@ -39,9 +39,11 @@ class Job:
     `then` is applied to each batch's analyses in those processes, so it must be picklable.
     """
 
-    def __init__(self, bundle: Path | None = None, kind: Kind | None = None) -> None:
+    def __init__(
+        self, bundle: Path | None = None, kind: Kind | None = None, case: str | None = None
+    ) -> None:
         self._bundle = bundle
-        self._kind: Kind | None = kind
+        self._assume = partial(assume, kind=kind, case=case)
         self._analyzer, self._parents = Analyzer.load(bundle), Parents()
         self._pool: ProcessPoolExecutor | None = None
         self._started: list[Future[int]] = []
@@ -60,9 +62,10 @@ class Job:
         """The first `skip` messages are only remembered as parents."""
         pending: deque[Future[T]] = deque()
         for batch in read_batches(paths, settings, on_bad, timed=timed):
-            for message in batch:
-                message.kind = message.kind or self._kind
-            messages, skip = self._parents.link(batch)[skip:], max(0, skip - len(batch))
+            messages, skip = (
+                self._parents.link(self._assume(batch))[skip:],
+                max(0, skip - len(batch)),
+            )
             if messages and self._pool and self._started[0].done():
                 encoded = msgspec.json.encode(messages)  # several times faster than pickle
                 pending.append(self._pool.submit(_work, self._bundle, encoded, then))
@@ -93,13 +96,14 @@ def analyze_files(
     *,
     bundle: Path | None = None,
     kind: Kind | None = None,
+    case: str | None = None,
     settings: InputSettings | None = None,
     on_bad: Callable[[BadRow], None] | None = None,
     then: Callable[[list[Analysis]], T],
     timed: bool = False,
 ) -> Generator[T, None, None]:
     """`then` of each batch's analyses, in order."""
-    with closing(Job(bundle, kind)) as job:
+    with closing(Job(bundle, kind, case)) as job:
         yield from job.run(paths, settings=settings, on_bad=on_bad, then=then, timed=timed)
 
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..models.results import Factor, Label, Stance, Target, Topic, Verdict
 
@@ -24,6 +25,13 @@ class Message(Struct, gc=False):
     parent_id: str | None = None
     parent_text: str | None = None  # filled in when the parent was seen
     label: str | None = None  # only training and evaluation read it
+
+
+def assume(messages: list[Message], kind: Kind | None, case: str | None) -> list[Message]:
+    """The messages, with this kind and case where they give none."""
+    if not (kind or case):
+        return messages
+    return [replace(m, kind=m.kind or kind, case=m.case or case) for m in messages]
 
 
 class Analysis(Struct, gc=False):

@@ -71,7 +71,7 @@ def test_export_fails_unless_onnx_agrees_at_other_sizes(axis, tmp_path):
 def test_every_file_is_checked(live):
     for path in [live / "manifest.json", *live.glob("models/*/*")]:
         whole = path.read_bytes()
-        for damaged in (whole[:-9], whole[:-9] + b"0" + whole[-8:], None):
+        for damaged in (whole[:-9], whole[:-20] + bytes([whole[-20] ^ 1]) + whole[-19:], None):
             path.unlink() if damaged is None else path.write_bytes(damaged)
             with pytest.raises(FengxiangError, match=r"damaged|not a bundle"):
                 Analyzer.load(live)

@@ -59,14 +59,3 @@ def train_network(
     epochs = int(np.clip(round(settings.steps / batches), 1, settings.steps // 40 + 1))
     fit(network, loss, corpus.ids.lengths, epochs=epochs, rate=settings.rate, batch_size=BATCH)
     return network
-
-
-def topic_terms(
-    network: DualTopic, corpus: Corpus, vectors: np.ndarray, words: np.ndarray
-) -> list[list[list[str]]]:
-    """For each level of topics, the ten of `words` that are nearest to each topic."""
-    levels = []
-    for topics in network.topics:
-        nearest = np.argsort(-(topics.detach().numpy() @ vectors[words].T), kind="stable")[:, :10]
-        levels.append([[corpus.vocabulary.words[id] for id in words[row]] for row in nearest])
-    return levels

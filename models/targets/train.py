@@ -13,16 +13,14 @@ from ..metrics import OTHER
 from ..progress import track
 from ..runtime import by_length, softmax
 from ..text import Doc
-from ..text.doc import stop_words
-from ..topics.quality import topic_quality
 from ..vectors import general, skip_gram
 from .corpus import Corpus
-from .joint import narrow_vectors, topic_terms, train_network
-from .learner import EVEN_BLEND, Branches, Labels, Learner
-from .model import Summary
+from .joint import narrow_vectors, train_network
+from .learner import EVEN_BLEND, Labels, Learner
 from .network import DualTopic
 from .parties import seeded_examples
 from .settings import DEFAULT, PAPER, Settings
+from .terms import describe, term_scores, word_evidence
 
 POOL_LIMIT = 30_000
 UNMEASURED_ACCURACY = 0.6  # what scores are scaled to where no label can tell
@@ -70,30 +68,14 @@ def train(job: Job, out: Path) -> Report:
         blend = np.array([share, *(1 - share) * weights / max(weights.sum(), 1e-6)])
         blend *= _scale(logits @ blend, sureness)
 
-    telling = np.array([any(map(str.isalnum, word)) for word in corpus.vocabulary.words])
-    evidence = _evidence(branches, telling)
-    content = [
-        len(w) > 1 and w[0].isalpha() and w not in stop_words() for w in corpus.vocabulary.words
-    ]
-    common = np.flatnonzero(np.array(content) & (corpus.frequency >= 2 + len(docs) // 500))
-    *auxiliary, core = topic_terms(network, corpus, vectors, common)
-    if len(common) >= 10:
-        report.scores["term_diversity"] = len({w for words in core for w in words}) / len(core) / 10
-        quality = topic_quality(core, [doc.text for doc in docs])
-        report.scores["term_coherence"] = quality / report.scores["term_diversity"]
-    strength = evidence[common] * np.log(corpus.frequency[common, None])
-    terms = {
-        name: [corpus.vocabulary.words[id] for id in common[np.argsort(-column)[:20]]]
-        for name, column in zip(names, strength.T, strict=True)
-    }
-    report.notes += [f"{name}: {' '.join(words[:10])}" for name, words in terms.items()]
+    evidence = word_evidence(corpus, branches)
+    summary = describe(corpus, names, blend, evidence, network, vectors)
+    report.scores |= term_scores(summary.core_topics, docs)
+    report.notes += [f"{name}: {' '.join(words[:10])}" for name, words in summary.terms.items()]
 
     network.save(out, "dual-topic")
     corpus.vocabulary.save(out / "words.json")
-    save_json(
-        out / "summary.json",
-        Summary(names, blend.tolist(), terms, core, auxiliary[0] if auxiliary else []),
-    )
+    save_json(out / "summary.json", summary)
     rarity, role_odds, ngrams = corpus.featurise
     tables = branches.keywords._asdict() | branches.wording._asdict()
     tables |= {"evidence": evidence, "rarity": rarity, "role_odds": role_odds}
@@ -154,9 +136,3 @@ def _scale(logits: np.ndarray, sureness: float) -> float:
     return minimize_scalar(
         lambda scale: abs(_sureness(scale * logits) - sureness), bounds=(0.01, 20)
     ).x  # type: ignore[attr-defined]
-
-
-def _evidence(branches: Branches, telling: np.ndarray) -> np.ndarray:
-    """How much more each word, said alone, speaks for each class than for the others."""
-    alone = np.log1p(branches.keywords.odds) + 0.3 * branches.wording.word_weights
-    return np.maximum(alone - alone.mean(1, keepdims=True), 0) * telling[:, None]

@@ -24,7 +24,7 @@ class TopicRange(msgspec.Struct, forbid_unknown_fields=True):
 
 class Model(Spec, kw_only=True):
     topic: TopicRange | None = None
-    held_out: list[Path] = []
+    held_out: list[Path] = msgspec.field(default_factory=list)
 
 
 class Recipe(msgspec.Struct, forbid_unknown_fields=True):
