@@ -91,6 +91,13 @@ def test_nights_weekends_gaps_and_a_busier_feed_raise_nothing():
     assert alerts([a for a in wire(12) if not gap[0] < a.time < gap[1]] + busier) == []
 
 
+def test_without_a_kind_a_wire_alerts_on_its_words_and_not_on_targets():
+    blamed = [replace(a, target=Target("媒体", 0.9)) for a in burst() + wire()[::9]]
+    assert [alert.key for alert in alerts([replace(a, kind=None) for a in wire() + blamed])] == [
+        "关税"
+    ]
+
+
 def test_nothing_bursts_during_the_warm_up():
     assert alerts(wire(1) + burst(START + 2 * HOUR)) == []
 

@@ -98,17 +98,17 @@ def _bursts(history: History, series: list[int], settings: AlertSettings) -> Ite
     names = [history.names[number] for number in series]
     peers = _Peers(history, names)
     own_hours = history.hours(series)
-    other_hours = np.maximum(peers.volume(history.hours(peers.series)) - own_hours, 0)
+    all_hours = peers.volume(history.hours(peers.series))
 
     # One baseline for each series and hour.
     pairs, pair = np.unique(row << 16 | hour_columns(history)[tick], return_inverse=True)
-    counts, others = (
+    counts, volume = (
         sliding_window_view(hours, BASELINE_HOURS, axis=1)[
             pairs >> 16, (pairs & 0xFFFF) - BASELINE_HOURS - 1
         ]
-        for hours in (own_hours, other_hours)
+        for hours in (own_hours, all_hours)
     )
-    volume = counts + others
+    others = np.maximum(volume - counts, 0)
     warm = ((volume > 0).sum(axis=1) >= WARM_UP_HOURS) & (volume.sum(axis=1) >= WARM_UP_MESSAGES)
     row, tick, pair = row[warm[pair]], tick[warm[pair]], (warm.cumsum() - 1)[pair[warm[pair]]]
     if not len(row):

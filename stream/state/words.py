@@ -13,7 +13,7 @@ from .table import Table
 from .tally import SERIES_BITS, SERIES_MASK
 
 KEPT = 500  # words in a run; rarer ones are forgotten, so a count is a lower bound
-_READ_BUDGET = 100_000  # words that one query adds up
+_READ_BUDGET = 40_000  # words that one query adds up
 
 _decode = msgspec.msgpack.Decoder(tuple[str, list[int]]).decode
 
@@ -40,7 +40,7 @@ class Words(Table):
 
     def total(self, first: int, end: int, case: int | None = None) -> Counter[str]:
         runs = [run for _, run in self.days(first, end, case)]
-        return _sum(runs, max(20, _READ_BUDGET // max(len(runs), 1)))
+        return _sum(runs, max(10, _READ_BUDGET // max(len(runs), 1)))
 
 
 def _encode(counts: dict[str, int]) -> bytes:
