@@ -3,7 +3,8 @@
     python recipes/stance_rows.py --data DIR --out rows.jsonl
 
 reply-labels.tsv has model-labelled replies of DIR/streams/threads, each toward its thread's post.
-It holds a hash of the two texts, and no text. stance-claims.toml has model-written claims.
+It holds a hash of the two texts, and no text. stance-claims.toml has model-written claims; comments
+of DIR/streams/incidents, drawn at random, serve as neutral toward them.
 """
 
 import argparse
@@ -11,11 +12,11 @@ import json
 import random
 import tomllib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-from xxhash import xxh64_hexdigest
-
 from fengxiang.stream.reading import read_messages
+from xxhash import xxh64_hexdigest
 
 HERE = Path(__file__).parent
 
@@ -39,7 +40,7 @@ def labelled_replies(threads: Path) -> Iterator[Row]:
         raise SystemExit(f"{len(labels)} of the labelled replies are not in {threads}.")
 
 
-def written_replies(posts: list[str]) -> Iterator[Row]:
+def written_replies(posts: list[str], strays: list[str]) -> Iterator[Row]:
     written = tomllib.loads((HERE / "stance-claims.toml").read_text(encoding="utf-8"))
     draw = random.Random(0)
     claims = [claim for pair in written["claims"] for claim in pair]
@@ -52,6 +53,10 @@ def written_replies(posts: list[str]) -> Iterator[Row]:
         for reply in replies:
             for quote in (*draw.sample(claims, 3), draw.choice(posts)):
                 yield reply, quote, label
+    # Most comments on a case say nothing of its watched claim, however heated they are.
+    longer = [claim for claim in claims if len(claim) > 8]
+    for stray in draw.sample(strays, 600):
+        yield stray, draw.choice(draw.choice((claims, longer))), "neutral"
 
 
 def main() -> None:
@@ -60,7 +65,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
     rows = list(labelled_replies(args.data / "streams/threads.jsonl.gz"))
-    rows += written_replies([post for _, post, _ in rows])
+    comments = islice(read_messages([args.data / "streams/incidents.jsonl.gz"]), 0, None, 50)
+    strays = [comment.text for comment in comments if 10 <= len(comment.text) <= 60]
+    rows += written_replies([post for _, post, _ in rows], strays)
     with args.out.open("w", encoding="utf-8") as file:
         for text, quote, label in rows:
             record = {"text": text, "quote": quote, "label": label}

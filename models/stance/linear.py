@@ -88,11 +88,11 @@ class Linear:
             (said, 0, 0.5),
             (said, 1 + kind[said.rows], 0.5),
             (said, topic[said.rows], topic[said.rows] > 0),
-            (opened, 4, 0.3),
-            (quoted, 5 + repeated, 0.6),
-            (quoted, 7 + kind[quoted.rows], 0.4),
-            (answered, 10 + topic[answered.rows], 0.3 * (topic[answered.rows] > 0)),
-            (bias, 11 + kind + topic, 1),
+            (opened, 5, 0.3),
+            (quoted, 6 + repeated, 0.6),
+            (quoted, 8 + kind[quoted.rows], 0.4),
+            (answered, 12 + topic[answered.rows], 0.3 * (topic[answered.rows] > 0)),
+            (bias, 13 + kind + topic, 1),
         ]
         rows = np.concatenate([bag.rows for bag, _, _ in blocks])
         columns = np.concatenate([bag.columns + block * _STRIDE for bag, block, _ in blocks])

@@ -85,11 +85,13 @@ def train(job: Job, out: Path) -> Report:
     fold = rows.folds(10 if len(everything) >= LARGE else 5, job.seed)
     if left_out := len(job.labelled) - len(everything):
         report.notes.append(f"Left out {left_out} rows that have no words or no quote.")
+    if job.unlabelled:
+        report.notes.append("The fast stance model learns nothing from unlabelled rows by itself.")
 
     # The starter would flatter itself on rows that it was trained on, so they are never held out.
     digests = rows.digests()
     starter, seen = job.starter, digests[:0]
-    if starter and (reason := objection(starter, settings, digests)):
+    if starter and (reason := objection(starter, settings, digests[fold >= 0])):
         report.notes.append(f"Training did not begin from the starter: {reason}.")
         starter = None
     if starter:

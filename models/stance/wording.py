@@ -12,9 +12,10 @@ from ..text import Doc
 
 CUES = 14
 LONGEST = 400  # characters that are read of either text
-PHRASE = 8  # a quote of so few different symbols names a subject; a longer one says something
+PHRASE = 8  # a quote of so few different symbols names a subject...
+SENTENCE = 24  # ...and of so few, makes one claim
 # Kinds of quote. Replies to each have their own habits, and so their own calibration.
-KINDS = SUBJECT, STATEMENT, ENGLISH = range(3)
+KINDS = SUBJECT, POST, ENGLISH, CLAIM = range(4)
 
 _WORD = re.compile(r"(\[[^][]{1,8}\]|[a-z]{2,}(?:['’][a-z]+)?)")
 _ENGLISH_NEGATION = re.compile(r"not?|never|none|nothing|cannot|\w+n['’]t")
@@ -38,7 +39,9 @@ class Wording(NamedTuple):
         negated = _NEGATED.findall(symbols)
         present = frozenset(symbols)
         english = len(parts) // 2 > len(symbols) / 2
-        kind = SUBJECT if len(present) <= PHRASE else ENGLISH if english else STATEMENT
+        kind = ENGLISH if english else CLAIM if len(present) <= SENTENCE else POST
+        if len(present) <= PHRASE:
+            kind = SUBJECT
         return cls(symbols, present, frozenset("".join(negated)), len(negated), kind)
 
     @property
