@@ -118,6 +118,8 @@ def batched(models):
                 batch.put(key, counts[key] + (stored or 0))
             producer.flush()
             store.write(batch)
+            for record in {(r.topic(), r.partition()): r for r in records}.values():
+                consumer.store_offsets(record)
             consumer.commit()
 
 
