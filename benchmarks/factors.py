@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+
 from fengxiang.models.factors import hdp
 from fengxiang.models.factors.corpus import Corpus
 from fengxiang.models.factors.direction import direction

@@ -63,4 +63,5 @@ class Base(_Versioned):
 
 
 def stories_between(state: State, first: date, stop: date) -> list[StoryCount]:
-    return state.stories(*(datetime.combine(day, time(), state.zone) for day in (first, stop)))
+    start, end = (datetime.combine(day, time(), state.zone) for day in (first, stop))
+    return state.stories(start, end)

@@ -1,9 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fengxiang.models.factors.direction import direction
 from fengxiang.models.factors.lexicon import Lexicon
 from fengxiang.models.text.normalise import fold
-from hypothesis import given
-from hypothesis import strategies as st
 
 WORDS = [
     "出口",

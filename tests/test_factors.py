@@ -6,14 +6,15 @@ from importlib.resources import files
 
 import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.models.factors.model import Model
 from fengxiang.models.factors.train import train
 from fengxiang.models.job import Example, Job
 from fengxiang.models.text import Doc
 from fengxiang.models.text.normalise import fold
-from hypothesis import given
-from hypothesis import strategies as st
 
 SEEDS = {"货币": ["货币", "利率", "信贷"], "农业": ["农业", "粮食", "种植"]}
 NOUNS = {

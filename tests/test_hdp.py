@@ -3,13 +3,14 @@ from math import exp, lgamma
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
 from fengxiang.models.factors.hdp import SEATS, franchise, sweep
 from fengxiang.models.factors.settings import DEFAULT, PAPER
 from fengxiang.models.factors.topics import Topics, fit_topics
 from fengxiang.models.text import Ragged
-from hypothesis import given
-from hypothesis import strategies as st
-from msgspec.structs import replace
 
 
 def planted(topics):

@@ -3,6 +3,8 @@ from datetime import date, datetime, timedelta
 from xml.etree import ElementTree
 
 import pytest
+from typer.testing import CliRunner
+
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
 from fengxiang.models.results import Factor, Label
@@ -11,7 +13,6 @@ from fengxiang.stream.indicator_base import Base
 from fengxiang.stream.indicator_chart import chart
 from fengxiang.stream.indicators import Point, indicators
 from fengxiang.stream.records import BEIJING, Analysis
-from typer.testing import CliRunner
 
 MONDAY = date(2026, 3, 2)
 

@@ -86,7 +86,7 @@ def sweep(state: Franchise, alpha: float, beta: float, gamma: float, seed: int) 
     by_dish, by_table = np.empty(MOST_DISHES), np.empty(SEATS)
     guests, repeats = np.empty(SEATS, np.uint32), np.zeros(size, np.uint8)
 
-    def tally(k: np.uint8, customers: int, new_tables: int) -> None:
+    def tally(k: Any, customers: int, new_tables: int) -> None:
         n_k[k] += customers
         m_k[k] += new_tables
         inverse[k] = 1 / (n_k[k] + size * beta)
@@ -179,7 +179,8 @@ def _bit(place: int) -> np.uint64:
     return np.uint64(1) << np.uint64(place)
 
 
-@intrinsic
-def _count(_: Any, bits: Any) -> Any:
-    """The bits that are set, in one instruction."""
+def _population(_: Any, bits: Any) -> Any:
     return int64(uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+_count: Any = intrinsic(_population)  # the bits that are set, in one instruction

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from ..arrays import unit
-from .space import maturity
+from .space import height, maturity
 
 NEAR = 0.2  # the cosine from which a word is more than faint evidence
 THRESHOLD = 0.38  # of the similarity that a domain's typical message has
@@ -36,7 +36,7 @@ def grow(seeds: list[int], occurs: csr_array, termhood: np.ndarray, count: int) 
     """The terms with the highest PMI with the seeds. The root favours those that suit them all."""
     frequency = occurs.sum(0)
     together = (occurs.T @ occurs[:, seeds]).toarray()
-    chance = np.outer(frequency + 10, np.maximum(frequency[seeds], 1)) / occurs.shape[0]
+    chance = np.outer(frequency + 10, np.maximum(frequency[seeds], 1)) / height(occurs)
     pmi = np.log(np.maximum(together / chance, 1))
     score = np.sqrt(pmi * np.log1p(together) * termhood[:, None]).mean(1)
     score[seeds] = 0

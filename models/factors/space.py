@@ -1,6 +1,7 @@
 """Word vectors: what a term means in this corpus, joined with what it means at large."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import rjieba
@@ -18,6 +19,10 @@ SAMPLE = 20_000  # messages
 BLOCK = 1000  # terms whose co-occurrences are held at once
 
 
+def height(matrix: csr_array) -> int:
+    return len(matrix.indptr) - 1
+
+
 def maturity(messages: int) -> float:
     """How far a corpus's own statistics can be trusted: little at 100 messages, fully at 30,000."""
     return float(np.clip(np.log10(messages / 50) / 2.8, 0.1, 1))
@@ -27,7 +32,7 @@ def word_vectors(
     words: Sequence[str], occurs: csr_array, usable: np.ndarray, seed: int
 ) -> np.ndarray:
     """Unit rows. `occurs` is messages by the first so many of `words`, the commonest first."""
-    trust = 0.6 * maturity(occurs.shape[0])
+    trust = 0.6 * maturity(height(occurs))
     own = _by_cooccurrence(occurs, np.flatnonzero(usable)[:CONTEXTS], seed) * np.float32(trust**0.5)
     width = general().matrix.shape[1]
     vectors = np.zeros((len(words), width + own.shape[1]), np.float32)
@@ -42,10 +47,10 @@ def word_vectors(
 
 def _spread(vectors: np.ndarray, occurs: csr_array) -> None:
     """Takes out what all messages share, and damps the few axes that they mostly vary along."""
-    sample = occurs[:: 1 + occurs.shape[0] // SAMPLE]
-    sample = normalize(sample * np.log(occurs.shape[0] / (occurs.sum(0) + 1) + 1).astype("f"))
-    messages = sample @ vectors[: occurs.shape[1]]
-    trust = maturity(occurs.shape[0])
+    some = occurs[:: 1 + height(occurs) // SAMPLE]
+    sample: Any = normalize(some * np.log(height(occurs) / (occurs.sum(0) + 1) + 1).astype("f"))
+    messages = sample @ vectors[: sample.shape[1]]
+    trust = maturity(height(occurs))
     mean = trust * messages.sum(0) / sample.sum()
     variances, axes = np.linalg.eigh(np.cov(messages.T))
     damping = ((axes * (variances + 3 * variances.mean()) ** (-trust / 4)) @ axes.T).astype("f")
@@ -72,12 +77,12 @@ def _by_cooccurrence(occurs: csr_array, contexts: np.ndarray, seed: int) -> np.n
 
     known = np.vstack([unit(association(part).toarray()) for part in np.array_split(contexts, 8)])
     known -= known.mean(0)
-    _, sizes, axes = randomized_svd(known, WIDTH, n_iter=3, random_state=seed)
+    _, sizes, axes = randomized_svd(known, WIDTH, n_iter=3, random_state=seed)  # pyright: ignore
     del known
     axes = axes.T / np.sqrt(np.maximum(sizes, 1e-3))
     parts = []
-    for start in track(range(0, occurs.shape[1], BLOCK), "Relating words"):
-        block = association(np.arange(start, min(start + BLOCK, occurs.shape[1])))
+    for start in track(range(0, height(by_term), BLOCK), "Relating words"):
+        block = association(np.arange(start, min(start + BLOCK, height(by_term))))
         parts.append(block @ axes / np.sqrt(np.maximum((block * block).sum(1), 1e-9))[:, None])
     vectors = np.vstack(parts, dtype=np.float32)
     return unit(vectors - vectors[contexts].mean(0)) * vectors.any(1, keepdims=True)

@@ -47,7 +47,8 @@ class Terms(NamedTuple):
             (present, self.rows.values, self.rows.bounds.astype("i")), shape, "f", True
         )
         matrix.sum_duplicates()
-        return matrix.sign()
+        matrix.data = np.sign(matrix.data)
+        return matrix
 
 
 def find_terms(docs: Sequence[Doc], given: Collection[str], min_count: int) -> Terms:
@@ -61,7 +62,7 @@ def find_terms(docs: Sequence[Doc], given: Collection[str], min_count: int) -> T
     unbound: Counter[str] = Counter()
     for word, starts, length, free in _runs(tokens, spelled.words, given, min_count):
         unbound[word] += free
-        found.setdefault(word, []).append(starts + np.int32([[0], [length]]))
+        found.setdefault(word, []).append(starts + np.array([[0], [length]], np.int32))
     spans = {word: np.hstack([np.zeros((2, 0), np.int32), *found[word]]) for word in found}
     words = sorted(spans, key=lambda word: (word not in given, -spans[word].shape[1]))[:MOST_TERMS]
     counts = np.array([spans[word].shape[1] for word in words])

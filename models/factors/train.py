@@ -114,7 +114,7 @@ def place(corpus: Corpus, domains: Domains, job: Job, settings: Settings) -> Pla
     linear, scores = membership.from_seeds(vectors @ centres, bags, typical), {}
     if job.labelled:
         labelled = bag.transform([Doc(row.text) for row in job.labelled])
-        features = membership.word_features(bags[:: 1 + bags.shape[0] // 50_000], vectors)
+        features = membership.word_features(bags[:: 1 + len(corpus.docs) // 50_000], vectors)
         linear, scores = _supervise(linear, labelled, features, [*domains.seeds, OTHER], job)
     else:
         linear = linear.times(membership.CAUTION)
