@@ -12,13 +12,14 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from msgspec.structs import replace
+from scipy.signal import lfilter
+
 from fengxiang.stream.alerts import AlertSettings
 from fengxiang.stream.alerts.episodes import QUIET
 from fengxiang.stream.alerts.history import CATCH_ALL, TICK
 from fengxiang.stream.files import analyze_files
 from fengxiang.stream.state import Ledger, MemoryStore, State, StateSettings, digest
-from msgspec.structs import replace
-from scipy.signal import lfilter
 
 STREAMS = {
     "flash-cls": "finance",

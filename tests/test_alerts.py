@@ -4,13 +4,14 @@ import random
 from datetime import datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.models.results import Factor, Stance, Target
 from fengxiang.stream import Analysis, Engine
 from fengxiang.stream.alerts import AlertSettings
 from fengxiang.stream.records import BEIJING
 from fengxiang.stream.state import Ledger, MemoryStore, State, digest, signal
-from msgspec.structs import replace
 
 START = datetime(2026, 6, 1, tzinfo=BEIJING)  # a Monday
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)

@@ -9,12 +9,13 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import fengxiang.stream
 import pytest
+from typer.testing import CliRunner
+
+import fengxiang.stream
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.state import State
-from typer.testing import CliRunner
 
 SAMPLE = sorted((Path(fengxiang.stream.__file__).parent / "sample").glob("*.jsonl"))
 

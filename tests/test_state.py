@@ -10,6 +10,10 @@ from itertools import product
 
 import msgspec
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.models.results import Factor, Label, Stance, Target, Term, Topic
 from fengxiang.stream import Analysis, Engine
@@ -27,9 +31,6 @@ from fengxiang.stream.state import (
     table,
 )
 from fengxiang.stream.state.posts import PER_CELL, mask
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from msgspec.structs import replace
 
 START = datetime(2026, 5, 1, 12, tzinfo=BEIJING)
 NOW = datetime(2026, 12, 1, tzinfo=BEIJING).timestamp()
