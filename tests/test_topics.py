@@ -282,6 +282,8 @@ def test_each_message_goes_to_its_own_case_or_to_none(tmp_path, case, sample):
         "请调查事实真相",
         "平台就没有责任吗",
         "媒体报道了今天的比赛",
+        "多报道",
+        "谁负责赔偿",
         "hello",
         "好",
     ],

@@ -1,5 +1,6 @@
 """Training the semantic model."""
 
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -69,7 +70,7 @@ def word_features(vocabulary: Vocabulary, vectors: Vectors, settings: Settings) 
     if settings.vectors == "corpus":
         return words
     spelled = vectors.vocabulary.encode(vocabulary.words).padded(np.arange(len(vocabulary)), 4)
-    characters = unit(sum(vectors.matrix[column] for column in spelled.T))
+    characters = unit(reduce(np.add, (vectors.matrix[column] for column in spelled.T)))
     return 3 * np.hstack([words, characters])
 
 

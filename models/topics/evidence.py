@@ -82,6 +82,11 @@ class Background(NamedTuple):
         places, known = look_up(self.keys, keys)
         return self.statistics[np.where(known, places, -1)].astype(np.float32)
 
+    def rare(self, words: Sequence[str]) -> list[str]:
+        """The words that few comments have, such as names: not 赔偿 or 媒体."""
+        rates = (self.at(features([Doc(word)])[0])[:, 0].min(initial=0) for word in words)
+        return [word for word, rate in zip(words, rates, strict=True) if rate < np.log(COMMON / 2)]
+
 
 class Judge(NamedTuple):
     background: Background

@@ -13,8 +13,8 @@ from .evidence import Judge, Usage, features, look_up, said, shipped
 from .model import Model
 
 SURE = 0.4  # about half the F1 that routing reaches, which is where F1 is highest
-# A small corpus cannot tell its subject from its manner of speaking. So a message without one of
-# the case's elements loses this much log-odds for each halving of the corpus below a usual size.
+# A small corpus cannot tell its subject from its manner of speaking. So a message without a rare
+# element of the case loses this much log-odds for each halving of the corpus below a usual size.
 DOUBT, USUAL_FEATURES = 2.5, 30_000  # about 600 comments
 
 
@@ -27,8 +27,9 @@ class Router:
         usages: list[Usage] = [models[case].usage for case in self.cases]
         self._keys, self._weights = judge.weights(usages)
         self._length = judge.length
-        self._doubt = DOUBT * np.log2([max(1, USUAL_FEATURES / usage.total) for usage in usages])
-        elements = [models[case].elements for case in self.cases]
+        totals = np.array([usage.total for usage in usages])
+        self._doubt = DOUBT * np.log2(USUAL_FEATURES / totals).clip(0)
+        elements = [judge.background.rare(models[case].elements) for case in self.cases]
         self._owners = [at for at, words in enumerate(elements) for _ in words]
         self._find = AhoCorasick(chain(*elements)).find_matches_as_indexes
 
@@ -40,7 +41,7 @@ class Router:
         present = csr_array(entries, shape=(len(docs), len(self._keys)))
         size = np.log1p(np.bincount(rows, minlength=len(docs)))[:, None]
         damping, slope, offset, crowding = self._length
-        odds = (present @ self._weights).toarray() * np.exp(-damping * size) + slope * size
+        odds = csr_array(present @ self._weights).toarray() * np.exp(-damping * size) + slope * size
         odds += offset + crowding * np.log(len(self.cases))
         if self._doubt.any():
             odds -= self._doubt * ~self._named(docs)
