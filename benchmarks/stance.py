@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+
 from fengxiang.export.bundle import STARTER, Bundle
 from fengxiang.models import tasks
 from fengxiang.models.job import Job

@@ -15,8 +15,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from fengxiang.stream.reading import read_messages
 from xxhash import xxh64_hexdigest
+
+from fengxiang.stream.reading import read_messages
 
 HERE = Path(__file__).parent
 

@@ -65,7 +65,9 @@ def test_knowledge_without_words_is_refused():
         build_index(["。。。", ""], [], [])
 
 
-pieces = st.lists(st.sampled_from(["电池", "起火", "司机", "。", "\n", " virus. ", "【", "】", "的"]))
+pieces = st.lists(
+    st.sampled_from(["电池", "起火", "司机", "。", "\n", " virus. ", "【", "】", "的"])
+)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -34,7 +34,8 @@ def build_index(passages: Sequence[str], responses: Sequence[Doc], quotes: Seque
     known, columns = np.unique(hashes, return_inverse=True)
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), sizes)
     counts = csc_array((np.ones(len(rows), np.uint8), (rows, columns.astype(np.int32))))
-    weights = counts.astype(np.float32).log1p()
+    weights = csc_array(counts, dtype=np.float32, copy=True)
+    np.log1p(weights.data, out=weights.data)
 
     def summed(groups: np.ndarray) -> csc_array:
         members = coo_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
