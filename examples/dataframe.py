@@ -1,4 +1,4 @@
-"""The library over a pandas DataFrame: python examples/dataframe.py stream/sample/microblog.jsonl"""
+"""Over a pandas DataFrame: python examples/dataframe.py stream/sample/microblog.jsonl"""
 
 import sys
 

@@ -7,6 +7,7 @@ from typing import Any
 from ..export.bundle import Bundle
 from ..models.serving import Model
 from ..models.text import Doc
+from ..models.topics.routing import Router
 from .parents import answered
 from .records import Analysis, Message
 
@@ -30,11 +31,7 @@ class Pipeline:
             self.models[card.task][card.case or card.kind] = self._by_folder[folder]
             if card.claim:
                 self._claims[card.case] = card.claim
-        self._router = None
-        if self.models["topics"]:
-            from ..models.topics.routing import Router
-
-            self._router = Router(self.models["topics"])  # type: ignore[arg-type]
+        self._router = Router(self.models["topics"]) if self.models["topics"] else None  # type: ignore[arg-type]
         self._known = frozenset().union(*(model.words for model in self._by_folder.values()))
 
     def analyze(self, messages: Sequence[Message]) -> list[Analysis]:

@@ -32,12 +32,25 @@ def files(tmp_path_factory):
 
 def options(task, files):
     return {
-        "targets": ("--labelled", files / "comments.jsonl", "--unlabelled", files / "pool.jsonl", *QUICK),
-        "topics": ("--unlabelled", SAMPLE / "microblog.jsonl", "--case", "甲案", "--elements", SAMPLE / "elements.txt"),
+        "targets": (
+            "--labelled",
+            files / "comments.jsonl",
+            "--unlabelled",
+            files / "pool.jsonl",
+            *QUICK,
+        ),
+        "topics": (
+            "--unlabelled",
+            SAMPLE / "microblog.jsonl",
+            "--case",
+            "甲案",
+            "--elements",
+            SAMPLE / "elements.txt",
+        ),
         "factors": ("--unlabelled", SAMPLE / "finance.jsonl"),
         "category": ("--labelled", files / "comments.jsonl"),
         "stance": ("--labelled", files / "replies.jsonl"),
-    }[task]  # fmt: skip
+    }[task]
 
 
 def bundle_of(folder, *arguments):
@@ -165,7 +178,8 @@ def test_precise_tier(task, files, tiny_encoder, tmp_path):
     assert {getattr(analysis, field).tier for analysis in together} == {"fast", "precise"}
     assert together == [analyzer.analyze([row])[0] for row in rows]
     script = (
-        "import pickle, sys; print(len(pickle.load(sys.stdin.buffer).analyze([{'text': '嗯', 'quote': '好'}])));"
+        "import pickle, sys; analyzer = pickle.load(sys.stdin.buffer);"
+        "print(len(analyzer.analyze([{'text': '嗯', 'quote': '好'}])));"
         "assert not {'torch', 'transformers', 'numba', 'sklearn'} & sys.modules.keys()"
     )
     served = subprocess.run(

@@ -1,42 +1,26 @@
-"""Fine-tuning an encoder, letting it teach the fast model, and setting the gate between them."""
+"""Training both tiers: the encoder teaches the fast model, and a gate is set between them."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
 import numpy as np
-import torch
-import transformers
-from msgspec import Struct, structs, to_builtins
-from tokenizers import Tokenizer
-from torch.nn import functional
+from msgspec import structs, to_builtins
 
 from .. import tasks
 from ..arrays import save_json
 from ..calibration import blend_weights
 from ..errors import FengxiangError
 from ..job import Example, Job, Report, folds, label_ids
-from ..progress import track
 from ..runtime import softmax
 from ..serving import Classifier
 from ..text import Doc
-from ..training import fit
-from .encoder import GATE, TOKENIZER, Gate, logits_of, tokenise
-from .network import EncoderClassifier
+from .encoder import GATE, Gate, logits_of
+from .settings import Settings
+from .tuning import Tuner, inputs_of
 
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 HELD_OUT_ROWS = 1000
-
-
-class Settings(Struct, frozen=True):
-    encoder_layers: int = 0  # only the first so many; 0 is all
-    encoder_rows: int = 0  # only so many labelled rows; 0 is all
-    encoder_epochs: int = 0  # 0: more for a smaller set
-    encoder_tokens: int = 160
-    encoder_rate: float = 5e-5
-    encoder_teaches: int = 2000  # unlabelled rows that it labels for the fast model
-    encoder_share: float = 0.3  # of messages passed on, unless held-out accuracy needs more
 
 
 def train(task: str, job: Job, out: Path, name: str | None) -> Report:
@@ -61,8 +45,11 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
     pool = [example for example in job.unlabelled if _usable(task, example)]
     taught = _teach(tuner, pool, {example.text for example in examples}, labels)
     report = tasks.train(task, structs.replace(job, labelled=examples + taught), out)
-    if cast(Classifier, tasks.load(task, out)).labels != labels:
-        raise FengxiangError("The fast model's classes differ from the labels. Label every class.")
+    if pool and scores["passed_on"] < 1:
+        # The taught model is sure of different things, so the share is kept and not the threshold.
+        sample = pool[:: len(pool) // HELD_OUT_ROWS + 1]
+        sureness = _fast_probabilities(task, out, sample, labels).max(1)
+        gate.threshold = float(np.quantile(sureness, scores["passed_on"]))
     tuner.save(out)
     save_json(out / GATE, gate)
     report.settings = to_builtins(report.settings) | structs.asdict(settings)
@@ -87,77 +74,6 @@ def choose_gate(
     return gate, {"encoder_accuracy": alone, "cascade_accuracy": accuracy, "passed_on": passed}
 
 
-class Tuner:
-    def __init__(self, task: str, name: str, classes: int, settings: Settings, seed: int) -> None:
-        self.task, self.settings = task, settings
-        self.random = np.random.default_rng(seed)
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.threads = torch.get_num_threads()  # before a fast model's training takes it to one
-        self.seed = seed
-        transformers.logging.set_verbosity_error()
-        try:
-            config = transformers.AutoConfig.from_pretrained(name)
-            layers = config.num_hidden_layers
-            config.num_hidden_layers = min(layers, settings.encoder_layers or layers)
-            body = transformers.AutoModel.from_pretrained(name, config=config, use_safetensors=True)
-            self.tokenizer: Tokenizer = transformers.AutoTokenizer.from_pretrained(
-                name
-            ).backend_tokenizer  # type: ignore[union-attr]
-        except (OSError, ValueError) as error:
-            raise FengxiangError(
-                f"Cannot load the encoder {name!r}. Give a Hugging Face name or a folder, with "
-                f"safetensors weights. {error}"
-            ) from None
-        self.tokenizer.no_padding()
-        longest = min(settings.encoder_tokens, config.max_position_embeddings - 10)
-        self.tokenizer.enable_truncation(longest)
-        torch.manual_seed(seed)
-        self.network = EncoderClassifier(config.to_diff_dict(), classes)
-        self.network.body.load_state_dict(body.state_dict())
-        # Most of the weights and little of the learning, so leaving it alone saves much time.
-        self.network.body.get_input_embeddings().requires_grad_(False)
-        self.network.to(self.device)
-
-    def tune(self, examples: list[Example], truth: np.ndarray) -> None:
-        torch.manual_seed(self.seed)
-        torch.set_num_threads(self.threads)
-        chosen = self.random.permutation(len(examples))[: self.settings.encoder_rows or None]
-        self._read([examples[index] for index in chosen])
-        target = torch.from_numpy(truth[chosen]).to(self.device)
-        # Rare classes count for more, so that they do not vanish.
-        weight = target.bincount(minlength=self.network.arguments["classes"]).clamp(min=1) ** -0.5
-        fit(
-            self.network,
-            lambda rows: functional.cross_entropy(self._forward(rows), target[rows], weight),
-            self._ids.lengths,
-            epochs=self.settings.encoder_epochs or int(np.clip(6000 // len(chosen), 2, 6)),
-            rate=self.settings.encoder_rate,
-            batch_size=int(np.clip(len(chosen) // 100, 8, 32)),
-            weight_decay=0.01,
-            description="Fine-tuning",
-        )
-
-    def logits(self, examples: list[Example]) -> np.ndarray:
-        self._read(examples)
-        order = self._ids.lengths.argsort(kind="stable")
-        batches = track(np.array_split(order, len(order) // 32 + 1), "Encoding")
-        with torch.inference_mode():
-            logits = torch.cat([self._forward(rows) for rows in batches])
-        return logits.cpu().numpy()[order.argsort()]
-
-    def save(self, out: Path) -> None:
-        self.network.save(out, "encoder")
-        self.tokenizer.save(str(out / TOKENIZER), pretty=False)
-
-    def _read(self, examples: list[Example]) -> None:
-        docs, *context = _inputs(self.task, examples)
-        self._ids, self._split = tokenise(self.tokenizer, docs, context[0] if context else ())
-
-    def _forward(self, rows: np.ndarray) -> torch.Tensor:
-        inputs = (self._ids.padded(rows), self._split[rows])
-        return self.network(*(torch.from_numpy(array).to(self.device) for array in inputs))
-
-
 def _teach(tuner: Tuner, pool: list[Example], seen: set[str], labels: list[str]) -> list[Example]:
     """The surer half of what the encoder makes of each class."""
     pool = [example for example in pool if example.text not in seen]
@@ -177,17 +93,9 @@ def _fast_probabilities(
     task: str, folder: Path, examples: list[Example], labels: list[str]
 ) -> np.ndarray:
     model = cast(Classifier, tasks.load(task, folder))
-    columns = [model.labels.index(label) for label in labels]
-    return model.probabilities(*_inputs(task, examples))[:, columns]
-
-
-def _inputs(task: str, examples: Sequence[Example]) -> list[list]:
-    """The arguments of the task's `probabilities`."""
-    inputs: list[list] = [[Doc(example.text) for example in examples]]
-    if task == "stance":
-        inputs.append([Doc(example.quote or "") for example in examples])
-        inputs.append([Doc(e.parent_text) if e.parent_text else None for e in examples])
-    return inputs
+    if model.labels != labels:
+        raise FengxiangError("The precise tier needs labelled rows of every class.")
+    return model.probabilities(*inputs_of(task, examples))
 
 
 def _usable(task: str, example: Example) -> bool:

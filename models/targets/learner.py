@@ -79,7 +79,7 @@ class Learner:
         return weights, float(np.mean((held_out @ weights).argmax(1) == truth))
 
     def guess(self, labels: Labels, logits: np.ndarray, pool: np.ndarray) -> Labels:
-        """`labels`, and the surest comments of each class in the pool, in the labels' proportions."""
+        """`labels`, and the pool's surest comments of each class, in the labels' proportions."""
         sureness = log_softmax(logits[pool], 1)
         shares = np.bincount(labels.classes, minlength=self.classes) / len(labels.classes)
         parts = [labels]
@@ -124,7 +124,7 @@ class Learner:
     def _minimise(
         self, forward: Callable, size: int, labels: Labels, penalty: float, steps: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Weights and bias of least cross-entropy. `forward` gives logits and their gradient rule."""
+        """The weights and bias of least cross-entropy. `forward` gives logits and a gradient."""
         row_weights = labels.weights()[:, None]
         wanted = row_weights * np.eye(self.classes, dtype=np.float32)[labels.classes]
 

@@ -59,7 +59,7 @@ class DualTopic(Network):
         return distributions, rebuilt
 
     def hinge_loss(self, ids: Tensor, negatives: Tensor, auxiliary_weight: float) -> Tensor:
-        """J (11). `negatives` holds the mean word vectors of other sentences, a few for each row."""
+        """J (11). `negatives` holds, for each row, the mean word vectors of other sentences."""
         sentence = self.sentence(ids)
         *auxiliary, core = (
             functional.normalize(r) for r in self.reconstruct(sentence, self.encoders)[1]

@@ -8,6 +8,7 @@ import msgspec
 from ...models.errors import FengxiangError
 from ...models.metrics import OTHER, calibration_error, classification_scores, f1_by_class
 from ...models.tasks import TASKS
+from ...models.topics.quality import topic_quality
 from ..parents import Parents
 from ..pipeline import Pipeline
 from ..records import FIELDS, Kind, Message
@@ -66,8 +67,6 @@ def headline(pipeline: Pipeline, task: str, messages: list[Message]) -> tuple[st
 
 
 def _evaluate_topics(pipeline: Pipeline, texts: list[str], case: str | None) -> Evaluation:
-    from ...models.topics.quality import topic_quality
-
     models = pipeline.models["topics"]
     if case not in models:
         raise FengxiangError(f"Choose a case with --case: {', '.join(map(str, models))}.")

@@ -24,7 +24,7 @@ class TopicRange(msgspec.Struct, forbid_unknown_fields=True):
 
 class Model(Spec, kw_only=True):
     topic: TopicRange | None = None
-    held_out: list[Path] = msgspec.field(default_factory=list)
+    held_out: list[Path] | None = None
 
 
 class Recipe(msgspec.Struct, forbid_unknown_fields=True):

@@ -91,8 +91,8 @@ def _hold_out(
     Without files of their own, they are chosen by a hash of the text, so that a row held out
     today was held out of the live model's training too.
     """
-    sets = {training.short_name(path): list(read([path])) for path in model.held_out}
-    if not sets:
+    sets = {training.short_name(path): list(read([path])) for path in model.held_out or []}
+    if model.held_out is None:
         sets["held-out rows"] = [
             Message(row.text, quote=row.quote, parent_text=row.parent_text, label=row.label)
             for row in job.labelled
