@@ -159,20 +159,25 @@ def sampler():
     nouns, seated = customers(corpus(), np.zeros((1, 1)), np.zeros(messages), PAPER)
     documents = [row for row in np.split(seated.values, seated.bounds[1:-1])[::4] if len(row)]
     tokens = Ragged.of(documents)
-    table("Sampler", "β", "Topics", "Million tokens a second")
-    for beta, gamma in ((PAPER.beta, PAPER.gamma), (DEFAULT.beta, DEFAULT.gamma)):
+    table("Sampler", "Topics", "Million tokens a second")
+    alpha, beta = PAPER.alpha, PAPER.beta
+    # Speed depends on the number of topics, so the peer starts with as many as ours has found.
+    for gamma in (PAPER.gamma, 0.3, 10.0):
         state, seeds = hdp.franchise(tokens, len(nouns)), iter(range(100))
-        peer = tomotopy.HDPModel(alpha=PAPER.alpha, eta=beta, gamma=gamma, initial_k=10, seed=0)
+        for _ in range(5):
+            hdp.sweep(state, alpha, beta, gamma, next(seeds))
+        found = int(np.count_nonzero(state.m_k))
+        peer = tomotopy.HDPModel(alpha=alpha, eta=beta, gamma=gamma, initial_k=found, seed=0)
         peer.optim_interval = 0
         for row in documents:
             peer.add_doc(list(map(str, row)))
-        spent = np.zeros((30, 2))
+        spent = np.zeros((16, 2))
         for turn in spent:
-            turn[0] = cpu(hdp.sweep, state, PAPER.alpha, beta, gamma, next(seeds))
+            turn[0] = cpu(hdp.sweep, state, alpha, beta, gamma, next(seeds))
             turn[1] = cpu(peer.train, 1, 1)
-        ours, theirs = len(tokens.values) / np.median(spent[15:], 0) / 1e6
-        line("Fengxiang", beta, np.count_nonzero(state.m_k), f"{ours:.1f}")
-        line("tomotopy", beta, peer.live_k, f"{theirs:.1f}")
+        ours, theirs = len(tokens.values) / np.median(spent[8:], 0) / 1e6
+        line("Fengxiang", np.count_nonzero(state.m_k), f"{ours:.1f}")
+        line("tomotopy", peer.live_k, f"{theirs:.1f}")
 
 
 def serving():

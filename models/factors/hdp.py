@@ -96,6 +96,8 @@ def sweep(state: Franchise, alpha: float, beta: float, gamma: float, seed: int) 
         here = slice(bounds[j], bounds[j + 1])
         words, related, table = state.words[here], state.related[here], state.table[here]
         company, dish = state.company[here], state.dish[here]
+        for v in words:  # only to fetch their counts into the cache, all at once
+            by_table[0] += n_vk[v, 0]
         taken = len(words)  # no table from here on is taken
         while taken and not company[taken - 1]:
             taken -= 1

@@ -36,8 +36,9 @@ def find_hosts(
         cosine = max(corpus.vectors[id] @ corpus.vectors[corpus.ids[each]] for each in inside)
         # The word only qualifies something else, which is talked of outside the word's domain.
         here, usually = share[[id, corpus.ids[word]], listed[word]]
-        strays = not host.endswith(tuple(inside)) and frequency[id] >= 20 and here < usually / 5
-        unrelated = (strays or cosine < UNRELATED) and corpus.termhood.score[id] > 0.3
+        strays = not host.endswith(tuple(inside)) and frequency[id] >= 20 and here < usually / 2
+        differs = cosine < UNRELATED and here < usually
+        unrelated = (strays or differs) and corpus.termhood.score[id] > 0.3
         if unrelated or corpus.termhood.company[id]:
             if found:
                 hosts[host] = ""
