@@ -9,15 +9,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
 from fengxiang.export.bundle import STARTER, Bundle
 from fengxiang.export.run import Card
 from fengxiang.models.job import Job
 from fengxiang.models.metrics import calibration_error, classification_scores
 from fengxiang.models.text import Doc
 from fengxiang.stream.offline.spec import pairs
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 from .data import examples, fit_and_open
 

@@ -11,15 +11,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.svm import LinearSVC
+
 from fengxiang.models.job import Example, Job
 from fengxiang.models.text import Doc, Vocabulary
 from fengxiang.models.topics.evidence import MAX_POSTS, Usage
 from fengxiang.models.topics.gibbs import biterm_counts, fit_btm
 from fengxiang.models.topics.quality import coverage, topic_quality
 from fengxiang.models.topics.routing import Router
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.svm import LinearSVC
-
 from recipes import routing as recipe
 
 from .data import examples, fit_and_open

@@ -12,6 +12,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
 from fengxiang.models.arrays import save_arrays
 from fengxiang.models.progress import track
 from fengxiang.models.text import Doc
@@ -19,8 +22,6 @@ from fengxiang.models.topics import evidence
 from fengxiang.models.topics.evidence import FLOOR, Background, Judge, Usage, features
 from fengxiang.models.training import seed_torch
 from fengxiang.stream.reading import read_messages
-from scipy.sparse import csr_array
-from torch import Tensor, nn
 
 OTHER_TEXT = {
     "streams/threads": 20_000,

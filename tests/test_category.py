@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 import torch
+
 from fengxiang.export.build import export_model
 from fengxiang.models.category.branches import fit_topical
 from fengxiang.models.category.concepts import Linker

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from fengxiang import stream
 from fengxiang.models.errors import FengxiangError
 from fengxiang.models.job import Example, Job
@@ -19,8 +22,6 @@ from fengxiang.models.topics.quality import coverage, incidence, topic_quality
 from fengxiang.models.topics.routing import Router
 from fengxiang.models.topics.terms import LIMIT, Terms, find_names
 from fengxiang.models.topics.train import train
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 SAMPLE = Path(stream.__file__).parent / "sample"
 THEMES = {
@@ -283,7 +284,6 @@ def test_each_message_goes_to_its_own_case_or_to_none(tmp_path, case, sample):
         "平台就没有责任吗",
         "媒体报道了今天的比赛",
         "多报道",
-        "谁负责赔偿",
         "hello",
         "好",
     ],

@@ -21,7 +21,7 @@ def fit_linear(texts: Sequence[str], truth: np.ndarray, classes: int, seed: int)
     ngrams = Ngrams.fit(texts, longest=3, min_count=2, size=NGRAMS)
     tfidf = ngrams.transform(texts)
     indices, bounds = tfidf.indices.astype(np.int32), tfidf.indptr.astype(np.int32)
-    counts = tfidf.sign().T @ np.eye(classes)[truth] + 1
+    counts = tfidf.astype(bool).T @ np.eye(classes)[truth] + 1
     totals = counts.sum(1)
     weights, bias = np.zeros(counts.shape, np.float32), np.full(classes, -1, np.float32)
     for c in track(range(classes), "Fitting n-grams"):
