@@ -9,7 +9,6 @@ import tempfile
 from pathlib import Path
 
 from fengxiang.models.metrics import classification_scores
-
 from tests.broker import Broker
 
 from .kafka_rig import ROOT, WORKER, Bench, real_stream

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import confluent_kafka as kafka
 import psutil
 from confluent_kafka.admin import AdminClient, NewTopic
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream import Analyzer
 from fengxiang.stream.kafka.feed import PUBLISHED

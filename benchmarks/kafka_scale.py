@@ -10,9 +10,9 @@ from pathlib import Path
 
 import confluent_kafka as kafka
 import numpy as np
+
 from fengxiang.stream.records import BEIJING
 from fengxiang.stream.state import Ledger, RocksStore
-
 from tests.broker import Broker
 
 from .kafka_rig import PARTITIONS, WORKER, Bench, real_stream

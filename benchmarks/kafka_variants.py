@@ -4,6 +4,7 @@ import os
 import sys
 
 import msgspec
+
 from fengxiang.models.results import Label, Stance, Target, Topic, Verdict
 from fengxiang.stream import Analysis, Analyzer
 

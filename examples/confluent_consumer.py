@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import msgspec
 from confluent_kafka import Consumer
 from confluent_kafka import Message as Record
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream import Analyzer, Engine, Message
 from fengxiang.stream.reading import parse_payload

@@ -7,6 +7,7 @@ import os
 from collections.abc import AsyncIterator
 
 import faust
+
 from fengxiang.stream.kafka import attach
 
 app = faust.App(

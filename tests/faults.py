@@ -23,6 +23,7 @@ from pathlib import Path
 
 import confluent_kafka as kafka
 import msgspec
+
 from fengxiang.stream import Engine
 from fengxiang.stream.parents import Parents
 from fengxiang.stream.reading import to_message

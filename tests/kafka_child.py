@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
+
 from fengxiang.cli.main import main
 from fengxiang.stream import Analyzer
 from fengxiang.stream.kafka import analysing, counting, internals, replica, transactions

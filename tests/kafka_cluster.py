@@ -12,6 +12,7 @@ from collections import Counter
 
 import confluent_kafka as kafka
 from confluent_kafka.admin import AdminClient, NewTopic
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.kafka import KafkaSettings
 from fengxiang.stream.state import DIMENSIONS, State

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import resource
 import signal
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,13 +18,13 @@ import confluent_kafka as kafka
 import msgspec
 import pytest
 from confluent_kafka.admin import AdminClient
+from typer.testing import CliRunner
+
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream import Analyzer, Engine, Message
 from fengxiang.stream.kafka import KafkaSettings, publish, read_topic
 from fengxiang.stream.state import RocksStore, State
-from typer.testing import CliRunner
-
 from tests.broker import PASSWORD, USER, free_port
 from tests.kafka_cluster import Cluster, difference, stored_counts, stored_messages, wait_for
 
@@ -103,6 +104,21 @@ def test_the_results_are_those_of_analyze_and_replay(cluster, replayed, partitio
     assert [cluster.stop(number) for number in range(workers)] == [0] * workers
     assert "Traceback" not in cluster.log(0)
     assert command(*query, cluster.state(0)) == command(*query, replayed)
+
+
+def test_a_backlog_larger_than_a_fetch_is_counted_and_restored(cluster):
+    chance, now = random.Random(0), datetime.now().astimezone()
+    texts = [
+        "".join(chr(chance.randrange(0x4E00, 0x9FA5)) for _ in range(300)) for _ in range(2000)
+    ]
+    posts = [Message(text, str(n), now - timedelta(minutes=n)) for n, text in enumerate(texts)]
+    publish([posts], cluster.microblog, cluster.settings, print)
+    for number in (0, 1):
+        cluster.start(number)
+        cluster.wait_until_counted(len(posts))
+    assert sum(len(r.value()) for r in cluster.records(f"{cluster.name}.digests")) > 2 << 20
+    assert stored_messages(cluster.state(1)) == len(posts)
+    assert stored_counts(cluster.state(1)) == stored_counts(cluster.state(0))
 
 
 def test_odd_records_cost_no_other_message(cluster):

@@ -11,6 +11,9 @@ from types import SimpleNamespace
 import pytest
 from aiokafka import TopicPartition, errors
 from faust.stores.base import SerializedStore
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fengxiang.stream import Message
 from fengxiang.stream.kafka import Worker, internals, monitor, publish, worker
 from fengxiang.stream.kafka.draft import Draft
@@ -20,9 +23,6 @@ from fengxiang.stream.kafka.threads import Threads
 from fengxiang.stream.kafka.transactions import Output, Writer
 from fengxiang.stream.state import MemoryStore, RocksStore
 from fengxiang.stream.web import HttpSettings
-from hypothesis import given
-from hypothesis import strategies as st
-
 from tests.kafka_cluster import PATIENCE_S, get, stored_messages, wait_for
 
 ORIGIN = Origin(1, "one")

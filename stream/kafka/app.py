@@ -8,7 +8,7 @@ import faust
 from aiokafka import TopicPartition
 from faust.types import TP
 
-from .internals import App, Spans, Table
+from .internals import App, Spans, Table, Wanted
 from .lane import Lane
 from .replica import Replica
 from .settings import KafkaSettings
@@ -45,6 +45,7 @@ def build_app(
         env_prefix="FENGXIANG_FAUST",  # a host's BROKER_URL or APP_DATADIR is not meant for us
         GlobalTable=Table,
     )
+    inputs = settings.inputs
     changelog = TopicPartition(settings.topic("changelog"), 0)
 
     def topic(*names: str) -> Any:
@@ -64,7 +65,7 @@ def build_app(
             fail(error)
         app.reader.settle(changelog)
 
-    app.agent(topic(*settings.inputs), name="analyse", concurrency=COMMITS_AT_ONCE)(handle)
+    app.agent(topic(*inputs), name="analyse", concurrency=COMMITS_AT_ONCE)(handle)
     app.agent(topic(settings.topic("digests")), name="count")(handle)
     app.GlobalTable(
         "aggregates",
@@ -74,10 +75,14 @@ def build_app(
         options={"replica": replica, "on_span": follow},
     )
 
-    app.wanted = lambda: {
-        changelog: (replica.next, None),
-        **{tp: (lane.next, lane.limit) for tp, lane in lanes.items() if lane.next is not None},
-    }
+    def wanted() -> Wanted:
+        """The digests come before the inputs: they have waited a round already."""
+        ordered = sorted(lanes.values(), key=lambda lane: lane.tp.topic in inputs)
+        return {changelog: (replica.next, None)} | {
+            lane.tp: (lane.next, lane.limit) for lane in ordered if lane.next is not None
+        }
+
+    app.wanted = wanted
 
     @app.on_partitions_revoked.connect
     async def revoked(*_: Any, **__: Any) -> None:

@@ -27,6 +27,7 @@ from .replica import Replica
 from .span import Span
 
 ROUND_S = 0.04  # a transaction costs as much as a hundred messages, so let some gather
+CATCH_UP_FETCHES = 24
 TICK_S = 1.0  # how often a quiet partition gets an empty span
 
 log = logging.getLogger(__name__)
@@ -217,6 +218,13 @@ async def _fetch(
             if assignment.active and (limit is None or len(found) < limit):
                 more = await consumer.getmany(tp, max_records=limit and limit - len(found))
                 found += more.get(tp, [])
+            # One fetch of digests holds far fewer messages than a round of the inputs makes.
+            for _ in range(0 if limit or pause else CATCH_UP_FETCHES):
+                if not (assignment.active and _lag(states[tp])):
+                    break
+                if not (more := await consumer.getmany(tp, timeout_ms=200)):
+                    break
+                found += more[tp]
     if not assignment.active:
         return {}, 0
     spans = {}
@@ -224,11 +232,15 @@ async def _fetch(
         start = wanted[tp][0]
         if state.has_valid_position:
             ends[state] = end = state.position
-            lag = None if state.lso is None else max(0, state.lso - end)
-            spans[tp] = Span(start, end, records[tp], lag)
+            spans[tp] = Span(start, end, records[tp], _lag(state))
         elif not records[tp]:  # aiokafka is looking for the first record that is left
             ends[state] = start
     return spans, max(state.timestamp or 0 for state in states.values()) / 1000
+
+
+def _lag(state: Any) -> int | None:
+    known = state.has_valid_position and state.lso is not None
+    return max(0, state.lso - state.position) if known else None
 
 
 class Table(faust.GlobalTable):
