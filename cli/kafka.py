@@ -78,7 +78,7 @@ def publish(
     from ..stream.records import assume
 
     batches = (
-        assume(batch, kind and kind.value, case)
+        assume(batch, kind.value if kind else None, case)
         for batch in read_batches(files, inputs.settings, inputs.on_bad)
     )
     settings = kafka.KafkaSettings.load(config, broker=broker)

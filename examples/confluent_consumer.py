@@ -3,6 +3,7 @@
 python examples/confluent_consumer.py 127.0.0.1:9092 microblog my-state
 """
 
+import signal
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -26,6 +27,7 @@ consumer = Consumer(
     }
 )
 consumer.subscribe([topic])
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def read(records: list[Record]) -> Iterator[Message]:

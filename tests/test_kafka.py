@@ -5,7 +5,6 @@ import os
 import random
 import re
 import resource
-import signal
 import subprocess
 import sys
 import time
@@ -342,7 +341,7 @@ def test_the_confluent_consumer_example(cluster):
     consumer = example(cluster, "confluent_consumer.py", *arguments)
     try:
         wait_for(lambda: (cluster.folder / "out").read_bytes().count(b"\n") == 2, "two analyses")
-        consumer.send_signal(signal.SIGINT)
+        consumer.terminate()
         assert consumer.wait(120) == 0
     finally:
         consumer.kill()

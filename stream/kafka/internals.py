@@ -150,9 +150,9 @@ class Consumer(driver.Consumer):
     async def _watchdog(self) -> None:
         """aiokafka's coordinator stops at an error until someone collects it. Faust never does."""
         while not self.should_stop:
-            await self.sleep(1)
             with suppress(ConsumerNotStarted):
                 await self._in_thread(_collect_error(self._client))
+            await self.sleep(1)
 
 
 class Thread(driver.AIOKafkaConsumerThread):
