@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka
+.PHONY: demo test lint kafka starter
 
 demo: .venv/.base
 	$(BIN)/fengxiang demo --serve
@@ -16,6 +16,14 @@ lint: .venv/.dev
 
 kafka: .venv/.base
 	$(BIN)/python -m tests.broker
+
+# Trains the starter bundle again. DATA is the folder of corpora that docs/benchmarks.md lists.
+starter: .venv/.dev
+	rm -rf build/starter && mkdir -p build/rows
+	$(BIN)/python recipes/role_rows.py $(DATA) > build/rows/roles.jsonl
+	$(BIN)/python recipes/stance_rows.py --data $(DATA) --out build/rows/stance.jsonl
+	DATA=$(abspath $(DATA)) $(BIN)/fengxiang retrain recipes/starter.toml
+	rm -rf export/starter && mv build/starter export/starter
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Fengxiang needs Python 3.11 or later: make PYTHON=python3.11")'

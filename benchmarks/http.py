@@ -11,13 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from aiohttp import ClientSession
+from msgspec.structs import replace
+
 from fengxiang.stream.analyzer import Analyzer
 from fengxiang.stream.engine import Engine
 from fengxiang.stream.reading import read_messages
 from fengxiang.stream.records import BEIJING
 from fengxiang.stream.state import State
 from fengxiang.stream.web import HttpSettings, create_app, listening
-from msgspec.structs import replace
 
 START = datetime(2025, 1, 1, tzinfo=BEIJING)
 # The stream, its kind and case, and how many of its messages come each day.

@@ -69,7 +69,8 @@ def evaluate(
     from ..stream.pipeline import Pipeline
 
     pipeline = Pipeline(Bundle.open(locate(bundle)))
-    result = evaluation.evaluate(pipeline, task, inputs.read(files), case, kind and kind.value)
+    chosen = kind.value if kind else None
+    result = evaluation.evaluate(pipeline, task, inputs.read(files), case, chosen)
     if as_json:
         return _print_json(result)
     print(f"{result.rows} rows, {result.unanswered} with a null result")

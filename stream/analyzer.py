@@ -56,7 +56,7 @@ class Analyzer:
     def analyze(
         self, messages: Iterable[Input], kind: Kind | None = None, case: str | None = None
     ) -> list[Analysis]:
-        """One analysis for each message, in order. `kind` and `case` are for those that give none."""
+        """One analysis for each message, in order. `kind` and `case` fill in what one lacks."""
         if isinstance(messages, str | bytes | Mapping | Message) or hasattr(messages, "columns"):
             raise FengxiangError(
                 'Give a list of messages: [text] for one, or frame.to_dict("records") for a table.'

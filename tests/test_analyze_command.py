@@ -12,12 +12,13 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from typer.testing import CliRunner
+
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream import files, tables
 from fengxiang.stream.analyzer import Analyzer
 from fengxiang.stream.reading import read_messages
-from typer.testing import CliRunner
 
 INPUTS = Path(__file__).parent / "inputs"
 COMMAND = [sys.executable, "-c", "from fengxiang.cli.main import main; main()", "analyze"]

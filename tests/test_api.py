@@ -13,13 +13,13 @@ from urllib.request import Request, urlopen
 
 import msgspec
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from fengxiang.stream.analyzer import Analyzer
 from fengxiang.stream.engine import Engine
 from fengxiang.stream.web.periods import Scope
 from fengxiang.stream.web.views import case_view
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from tests.newsroom import CASE, COMMAND, FORMULA, START, comment, fill, serving
 
 TOKEN = "0123456789abcdef"

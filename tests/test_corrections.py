@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.corrections import FILE, Correction, add_correction, read_corrections
 from fengxiang.stream.records import Message

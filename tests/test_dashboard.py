@@ -3,10 +3,10 @@ import subprocess
 from urllib.parse import quote
 
 import pytest
-from fengxiang.stream.corrections import read_corrections
-from fengxiang.stream.engine import Engine
 from playwright.sync_api import expect, sync_playwright
 
+from fengxiang.stream.corrections import read_corrections
+from fengxiang.stream.engine import Engine
 from tests.newsroom import CASE, COMMAND, FORMULA, MARKUP, comment, fill, serving
 
 expect.set_options(timeout=30_000)

@@ -13,14 +13,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.alerts import Alert
 from fengxiang.stream.delivery import Courier, DeliverySettings, Endpoint, lane, services
 from fengxiang.stream.delivery.outbox import Outbox
 from fengxiang.stream.records import BEIJING, Analysis
-from hypothesis import given
-from hypothesis import strategies as st
-
 from tests.newsroom import COMMAND
 
 NOON = datetime(2026, 5, 1, 12, tzinfo=BEIJING)

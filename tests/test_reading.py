@@ -10,6 +10,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.reading import (
     InputSettings,
@@ -22,8 +25,6 @@ from fengxiang.stream.reading import (
 )
 from fengxiang.stream.reading.clean import clean_parser
 from fengxiang.stream.records import BEIJING, Message
-from hypothesis import given
-from hypothesis import strategies as st
 
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))

@@ -1,11 +1,12 @@
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream.reading.times import parse_time
 from fengxiang.stream.records import BEIJING
-from hypothesis import given
-from hypothesis import strategies as st
 
 CRAWLED = datetime(2024, 1, 7, 17, 0, tzinfo=UTC)  # already the 8th in Beijing
 

@@ -1,9 +1,10 @@
 import pytest
-from fengxiang.models.text import Doc
-from fengxiang.models.text.normalise import fold
 from hypothesis import given
 from hypothesis import strategies as st
 from opencc import OpenCC
+
+from fengxiang.models.text import Doc
+from fengxiang.models.text.normalise import fold
 
 CLEAN = "平台就没有责任吗[怒]"
 

@@ -54,7 +54,7 @@ class Encoder:
 def tokenise(
     tokenizer: Tokenizer, docs: Sequence[Doc], quotes: Sequence[Doc]
 ) -> tuple[Ragged, np.ndarray]:
-    """Token ids plus one, to leave 0 for the padding; and where each row's second segment starts."""
+    """Token ids plus one, to leave 0 for padding; and where each row's second text starts."""
     texts = [doc.text[:CHARACTER_LIMIT] for doc in docs]
     pairs = [
         (quote.text[:CHARACTER_LIMIT], text) for quote, text in zip(quotes, texts, strict=False)

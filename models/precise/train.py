@@ -61,7 +61,7 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
 def choose_gate(
     logits: np.ndarray, fast: np.ndarray, truth: np.ndarray, share: float
 ) -> tuple[Gate, dict[str, float]]:
-    """The lowest threshold that passes on `share`, and loses next to nothing against the encoder."""
+    """The lowest threshold that passes on `share` and is about as accurate as the encoder."""
     gate = Gate(0.0, *blend_weights([logits, logits_of(fast)], truth).tolist())
     sureness, blended = fast.max(1), gate.blend(logits, fast).argmax(1)
     alone = accuracy = float(np.mean(logits.argmax(1) == truth))

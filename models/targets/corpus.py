@@ -32,8 +32,9 @@ class Corpus:
         self.vectors = self.vectors_of(self.vocabulary.words)
         self.role_scores = self._role_scores(starter)
 
-        size = len(self.vocabulary)
-        self.frequency = np.asarray((self.ids.counts(size) > 0).sum(0))
+        counts = self.ids.counts(len(self.vocabulary))
+        counts.sum_duplicates()
+        self.frequency = np.bincount(counts.indices, minlength=len(self.vocabulary))
         rarity = np.log((2 + len(docs)) / (1 + self.frequency)).astype(np.float32) ** 0.3
         texts = [doc.text[:CHARACTER_LIMIT] for doc in docs]
         ngrams = Ngrams.fit(texts, min_count=2, size=NGRAMS)

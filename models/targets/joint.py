@@ -30,13 +30,13 @@ def train_network(
     seed_torch(seed)
     random = np.random.default_rng(seed)
     counts = list(filter(None, (settings.auxiliary_topics, settings.core_topics)))
-    network = DualTopic(*vectors.shape, classes, counts, settings.dropout)
+    network = DualTopic(len(vectors), vectors.shape[1], classes, counts, settings.dropout)
     # Unit vectors would leave the attention flat and the noise of (5) louder than the sentence.
     network.table.fill(vectors * vectors.shape[1] ** 0.25)
     own = np.unique(vectors[np.argsort(-corpus.frequency, kind="stable")[:3000]], axis=0)
     for topics in network.topics:
         if len(own) >= len(topics):
-            centres = KMeans(len(topics), n_init=1, random_state=seed).fit(own).cluster_centers_
+            centres = KMeans(len(topics), random_state=seed).fit(own).cluster_centers_
             topics.data = torch.tensor(unit(centres), dtype=torch.float32)
     means = torch.from_numpy(unit(corpus.ids.counts(len(vectors)) @ vectors))
     chances = labels.weights().astype(np.float64)

@@ -55,8 +55,8 @@ class Model(Classifier):
     ) -> list[Target]:
         terms = self._terms(docs, np.array(list(map(self.labels.index, labels))))
         return [
-            Target(*verdict, terms=found)
-            for *verdict, found in zip(labels, scores, terms, strict=True)
+            Target(label, score, terms=found)
+            for label, score, found in zip(labels, scores, terms, strict=True)
         ]
 
     def describe(self) -> dict[str, list[Any]]:

@@ -28,8 +28,9 @@ def suggest(
     """
     known = [Doc(example.text) for example in labelled]
     seen = {doc.text for doc in known}
-    order = np.random.default_rng(seed).permutation(len(texts))[: 2 * POOL_LIMIT].tolist()
-    fresh = {d.text: (i, d) for i in order if not (d := Doc(texts[i])).blank and d.text not in seen}
+    order = np.random.default_rng(seed).permutation(len(texts))[: 2 * POOL_LIMIT]
+    drawn = ((int(index), Doc(texts[int(index)])) for index in order)
+    fresh = {doc.text: (i, doc) for i, doc in drawn if not doc.blank and doc.text not in seen}
     if not fresh:
         return []
     indexes, docs = zip(*list(fresh.values())[:POOL_LIMIT], strict=True)

@@ -73,7 +73,7 @@ class Vocabulary:
         return Ragged.of([list(filter(None, map(get, row))) for row in rows])
 
     def spell(self, rows: Iterable[Sequence[str]], limit: int) -> Ragged:
-        """At most `limit` ids a row. An unknown word is spelled in the characters that are known."""
+        """At most `limit` ids a row. An unknown word is spelled in its known characters."""
         get = self.ids.get
         spelled = []
         for row in rows:

@@ -25,7 +25,7 @@ class Vectors(NamedTuple):
 
 @cache
 def general() -> Vectors:
-    """Made by recipes/vectors.py. Columns are in order of variance, so the first n can stand alone."""
+    """Made by recipes/vectors.py. Columns are in order of variance: the first n can serve."""
     arrays = load_arrays(FOLDER / "general.npz")
     matrix = unit(arrays["codes"].astype(np.float32))
     return Vectors(Vocabulary.load(FOLDER / "general.json"), matrix)
@@ -54,4 +54,4 @@ def skip_gram(
         return Vectors(Vocabulary([]), np.zeros((1, size), np.float32))
     model.train(rows, total_examples=len(rows), epochs=epochs)
     matrix = unit(model.wv.vectors - model.wv.vectors.mean(0))
-    return Vectors(Vocabulary(model.wv.index_to_key), np.pad(matrix, ((1, 0), (0, 0))))
+    return Vectors(Vocabulary(model.wv.key_to_index), np.pad(matrix, ((1, 0), (0, 0))))

@@ -98,14 +98,18 @@ def _hold_out(
             for row in job.labelled
             if zlib.crc32(row.text.encode()) % HELD_OUT_ONE_IN == 0
         ]
-    corrected = {row.text for row in corrections}
+
+    def key(row: Example | Message) -> tuple[str, str | None]:
+        return row.text, row.quote if model.task == "stance" else None
+
+    corrected = set(map(key, corrections))
     sets = {
         name: kept
         for name, rows in sets.items()
-        if (kept := [row for row in rows if row.label and row.text not in corrected])
+        if (kept := [row for row in rows if row.label and key(row) not in corrected])
     }
-    taken = corrected | {row.text for rows in sets.values() for row in rows}
-    job.labelled = [row for row in job.labelled if row.text not in taken] + corrections
+    taken = corrected | {key(row) for rows in sets.values() for row in rows}
+    job.labelled = [row for row in job.labelled if key(row) not in taken] + corrections
     return sets
 
 

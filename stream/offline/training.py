@@ -2,16 +2,19 @@
 
 import hashlib
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
-import torch  # noqa: F401 - without the train extra, fail before reading any file
 
 from ...export.bundle import STARTER, Bundle
 from ...export.run import Card, new_run
 from ...models import tasks
 from ...models.job import Job
 from .spec import Spec
+
+if not find_spec("torch"):  # fail before any file is read, without the cost of importing it
+    raise ModuleNotFoundError("Training needs the train extra.", name="torch")
 
 
 def card_of(spec: Spec, job: Job) -> Card:
@@ -40,8 +43,8 @@ def train(
     card = card_of(spec, job)
     job = msgspec.structs.replace(job, previous=previous.folder(card.name) if previous else None)
     if spec.preset == "default" and not spec.from_scratch:
-        general = Card(task=spec.task, kind=spec.kind)
-        job.starter = Bundle.open(STARTER).folder(general.name)
+        general = f"category/{spec.kind or 'microblog'}" if spec.task == "category" else spec.task
+        job.starter = Bundle.open(STARTER).folder(general)
     with new_run(out) as folder:
         if spec.tier == "precise":
             from ...models.precise.train import train as train_precise
