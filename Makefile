@@ -22,6 +22,7 @@ starter: .venv/.dev
 	rm -rf build/starter && mkdir -p build/rows
 	$(BIN)/python recipes/role_rows.py $(DATA) > build/rows/roles.jsonl
 	$(BIN)/python recipes/stance_rows.py --data $(DATA) --out build/rows/stance.jsonl
+	$(BIN)/python recipes/polarity_rows.py $(DATA) > build/rows/polarity.jsonl
 	DATA=$(abspath $(DATA)) $(BIN)/fengxiang retrain recipes/starter.toml
 	rm -rf export/starter && mv build/starter export/starter
 

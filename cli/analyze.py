@@ -50,6 +50,8 @@ def analyze(
     from ..stream import tables
     from ..stream.files import analyze_files
 
+    if out and out.suffix.lower() == ".xls":
+        raise FengxiangError("Old .xls files cannot be written. Give --out FILE.xlsx.")
     format = format or Format.__members__.get(out.suffix[1:].lower() if out else "", Format.jsonl)
     if format is Format.xlsx and out is None and sys.stdout.isatty():
         raise FengxiangError("A workbook cannot be shown in a terminal. Give --out FILE.xlsx.")

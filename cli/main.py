@@ -35,6 +35,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
+    except FileNotFoundError as error:
+        sys.exit(f"Error: there is no such file or folder: {error.filename}")
     except (FengxiangError, OSError) as error:
         sys.exit(f"Error: {error}")
     except ModuleNotFoundError as error:

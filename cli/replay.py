@@ -130,7 +130,9 @@ def alerts(
 def _summarise(view: "State", before: "Stats", skipped: int) -> None:
     after = view.stats()
     notes = {
-        "had been counted before": after.duplicates - before.duplicates + skipped,
+        "had been counted before (to count them another way, use a new folder)": after.duplicates
+        - before.duplicates
+        + skipped,
         "were older than the minutes that are kept, and are missing from those": after.expired
         - before.expired,
     }

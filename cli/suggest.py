@@ -37,6 +37,8 @@ def suggest(
         raise FengxiangError(f"{out} exists, and may hold your labels. Choose another --out.")
     texts = [message.text for message in inputs.read(files)]
     done = [Example(m.text, m.label) for m in inputs.read(labelled or []) if m.label]
+    if labelled and not done:
+        raise FengxiangError("No row of --labelled has a label. Fill in its label column first.")
     picks = suggest(texts, done, count, Bundle.open(STARTER).folder("targets"))
     if not picks:
         raise FengxiangError("There is no comment left to label. Give more with words in them.")

@@ -11,7 +11,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from xxhash import xxh64_hexdigest
+from hashed import labelled
 
 from fengxiang.stream.reading import read_messages
 
@@ -28,13 +28,9 @@ def show(text: str, label: str) -> None:
     print(json.dumps({"text": text, "label": label}))
 
 
-lines = Path(__file__).with_name("role-labels.tsv").read_text("utf-8").splitlines()
-labels = dict(line.split("\t") for line in lines if not line.startswith("#"))
-for message in read_messages([Path(sys.argv[1], "streams/incidents.jsonl.gz")], on_bad=id):
-    if label := labels.pop(xxh64_hexdigest(message.text.strip().encode()), None):
-        show(message.text, label)
-if labels:
-    sys.exit(f"{len(labels)} of the labelled comments were not found.")
+comments = read_messages([Path(sys.argv[1], "streams/incidents.jsonl.gz")], on_bad=id)
+for message, label in labelled("role-labels.tsv", comments):
+    show(message.text, label)
 
 draw = random.Random(0)
 for role, words in tomllib.loads(Path(__file__).with_name("roles.toml").read_text("utf-8")).items():

@@ -3,8 +3,8 @@
     python recipes/stance_rows.py --data DIR --out rows.jsonl
 
 reply-labels.tsv has model-labelled replies of DIR/streams/threads, each toward its thread's post.
-It holds a hash of the two texts, and no text. stance-claims.toml has model-written claims; comments
-of DIR/streams/incidents, drawn at random, serve as neutral toward them.
+stance-claims.toml has model-written claims. Comments of DIR/streams/incidents are model-labelled
+toward some of them in claim-labels.tsv; others, drawn at random, serve as neutral.
 """
 
 import argparse
@@ -12,11 +12,11 @@ import json
 import random
 import tomllib
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-from xxhash import xxh64_hexdigest
+from hashed import labelled
 
+from fengxiang.stream import Message
 from fengxiang.stream.reading import read_messages
 
 HERE = Path(__file__).parent
@@ -24,25 +24,26 @@ HERE = Path(__file__).parent
 Row = tuple[str, str, str]  # text, quote, label
 
 
-def key(text: str, quote: str) -> str:
-    return xxh64_hexdigest(f"{quote.strip()}\n{text.strip()}".encode())
-
-
 def labelled_replies(threads: Path) -> Iterator[Row]:
-    lines = (HERE / "reply-labels.tsv").read_text(encoding="utf-8").splitlines()
-    labels = dict(line.split("\t") for line in lines if not line.startswith("#"))
     messages = list(read_messages([threads]))
     texts = {message.id: message.text for message in messages}
-    for message in messages:
-        post = texts.get(message.parent_id, "")
-        if label := labels.pop(key(message.text, post), None):
-            yield message.text, post, label
-    if labels:
-        raise SystemExit(f"{len(labels)} of the labelled replies are not in {threads}.")
+
+    def key(reply: Message) -> str:
+        return f"{texts.get(reply.parent_id, '').strip()}\n{reply.text.strip()}"
+
+    for reply, label in labelled("reply-labels.tsv", messages, key):
+        yield reply.text, texts.get(reply.parent_id, ""), label
 
 
-def written_replies(posts: list[str], strays: list[str]) -> Iterator[Row]:
-    written = tomllib.loads((HERE / "stance-claims.toml").read_text(encoding="utf-8"))
+def labelled_comments(comments: list[Message], blame: dict[str, list[str]]) -> Iterator[Row]:
+    reversal = {"support": "oppose", "oppose": "support", "neutral": "neutral"}
+    for comment, label in labelled("claim-labels.tsv", (c for c in comments if c.case in blame)):
+        *claims, denial = blame[comment.case]
+        yield from ((comment.text, claim, label) for claim in claims)
+        yield comment.text, denial, reversal[label]
+
+
+def written_replies(written: dict, posts: list[str], strays: list[str]) -> Iterator[Row]:
     draw = random.Random(0)
     claims = [claim for pair in written["claims"] for claim in pair]
     for index, claim in enumerate(claims):
@@ -56,8 +57,23 @@ def written_replies(posts: list[str], strays: list[str]) -> Iterator[Row]:
                 yield reply, quote, label
     # Most comments on a case say nothing of its watched claim, however heated they are.
     longer = [claim for claim in claims if len(claim) > 8]
-    for stray in draw.sample(strays, 600):
+    for stray in draw.sample(strays, 200):
         yield stray, draw.choice(draw.choice((claims, longer))), "neutral"
+
+
+def written_blame(frames: dict[str, list[str]]) -> Iterator[Row]:
+    roles = tomllib.loads((HERE / "roles.toml").read_text(encoding="utf-8"))
+    draw = random.Random(0)
+    for party in (word for words in roles.values() for word in words):
+        for comments, claims, label, count in (
+            ("attacks", "blames", "support", 2),
+            ("defences", "blames", "oppose", 6),
+            ("attacks", "clears", "oppose", 2),
+            ("defences", "clears", "support", 3),
+        ):
+            for comment in draw.sample(frames[comments], count):
+                claim = draw.choice(frames[claims])
+                yield comment.replace("{}", party), claim.replace("{}", party), label
 
 
 def main() -> None:
@@ -66,9 +82,12 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
     rows = list(labelled_replies(args.data / "streams/threads.jsonl.gz"))
-    comments = islice(read_messages([args.data / "streams/incidents.jsonl.gz"]), 0, None, 50)
-    strays = [comment.text for comment in comments if 10 <= len(comment.text) <= 60]
-    rows += written_replies([post for _, post, _ in rows], strays)
+    written = tomllib.loads((HERE / "stance-claims.toml").read_text(encoding="utf-8"))
+    comments = list(read_messages([args.data / "streams/incidents.jsonl.gz"]))
+    strays = [comment.text for comment in comments[::50] if 10 <= len(comment.text) <= 60]
+    rows += written_replies(written, [post for _, post, _ in rows], strays)
+    rows += labelled_comments(comments, written["blame"])
+    rows += written_blame(written["party"])
     with args.out.open("w", encoding="utf-8") as file:
         for text, quote, label in rows:
             record = {"text": text, "quote": quote, "label": label}

@@ -53,6 +53,11 @@ class Analyzer:
     def version(self) -> str:
         return self._pipeline.bundle.version
 
+    @property
+    def cases(self) -> list[str]:
+        """The cases that have models of their own."""
+        return sorted({card.case for card, _ in self._pipeline.bundle.parts if card.case})
+
     def analyze(
         self, messages: Iterable[Input], kind: Kind | None = None, case: str | None = None
     ) -> list[Analysis]:

@@ -1,5 +1,6 @@
 """Analysing files: in order, in flat memory, and on every core once there is enough to do."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -28,6 +29,8 @@ BATCH_CHARACTERS = 500_000
 PATIENCE_S = 0.05  # how long a message from a pipe waits for others
 SOLO_S = 0.5  # of work in this process, before others are worth starting
 
+log = logging.getLogger(__name__)
+
 _worker_analyzer = cache(Analyzer.load)
 _MESSAGES = msgspec.json.Decoder(list[Message])
 
@@ -45,6 +48,10 @@ class Job:
         self._bundle = bundle
         self._assume = partial(assume, kind=kind, case=case)
         self._analyzer, self._parents = Analyzer.load(bundle), Parents()
+        cases = self._analyzer.cases
+        if case and bundle and case not in cases:
+            known = ", ".join(cases) or "none"
+            log.warning("The bundle has no models for the case %s. Its cases: %s.", case, known)
         self._pool: ProcessPoolExecutor | None = None
         self._started: list[Future[int]] = []
         self._solo_s = 0.0

@@ -16,6 +16,7 @@ from .records import BEIJING, Analysis
 Row = Sequence[Any]
 
 SHEET_ROWS = 1_048_575  # under the header
+ARROWS = {"up": "↑", "down": "↓", None: ""}
 LABELLED = ("target", "topic", "stance", "category", "domain")
 ANALYSIS_COLUMNS = (
     *("id", "time", "text", "kind", "case"),
@@ -43,7 +44,7 @@ def analysis_rows(analyses: list[Analysis]) -> list[Row]:
             ),
             each.target and " ".join(term.word for term in each.target.terms),
             each.topic and " ".join(each.topic.words),
-            " ".join(factor.word for factor in each.factors),
+            " ".join(dict.fromkeys(f.word + ARROWS[f.direction] for f in each.factors)),
             each.bundle,
         )
         for each in analyses

@@ -123,3 +123,20 @@ def test_the_dataframe_example():
     script = Path(__file__).parents[1] / "examples/dataframe.py"
     table = subprocess.check_output([sys.executable, script, SAMPLE / "microblog.jsonl"], text=True)
     assert "oppose" in table and "企业商家" in table
+
+
+def test_news_that_is_neither_good_nor_bad_is_neutral(analyzer):
+    flashes = ["【两国外长通电话】双方就地区局势交换了意见。", "【某公司上半年净利润同比增长80%】"]
+    found = analyzer.analyze(flashes, "finance")
+    assert [analysis.category.label for analysis in found] == ["neutral", "positive"]
+
+
+def test_blame_and_defence_toward_a_claim(analyzer):
+    sides = {"就是车主的责任": "support", "应该吊销驾照": "support", "不能怪车主": "oppose"}
+    found = analyzer.analyze([{"text": text, "quote": "这件事是车主的责任"} for text in sides])
+    assert [analysis.stance.label for analysis in found] == list(sides.values())
+
+
+def test_a_case_that_the_bundle_lacks_is_named(caplog):
+    run("analyze", SAMPLE / "finance.jsonl", "--bundle", STARTER, "--case", CASE[:3])
+    assert f"no models for the case {CASE[:3]}. Its cases: {CASE}." in caplog.text

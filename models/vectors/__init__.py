@@ -54,4 +54,4 @@ def skip_gram(
         return Vectors(Vocabulary([]), np.zeros((1, size), np.float32))
     model.train(rows, total_examples=len(rows), epochs=epochs)
     matrix = unit(model.wv.vectors - model.wv.vectors.mean(0))
-    return Vectors(Vocabulary(model.wv.key_to_index), np.pad(matrix, ((1, 0), (0, 0))))
+    return Vectors(Vocabulary(map(str, model.wv.index_to_key)), np.pad(matrix, ((1, 0), (0, 0))))
