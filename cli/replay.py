@@ -129,12 +129,10 @@ def alerts(
 
 def _summarise(view: "State", before: "Stats", skipped: int) -> None:
     after = view.stats()
+    repeats, expired = after.duplicates - before.duplicates, after.expired - before.expired
     notes = {
-        "had been counted before (to count them another way, use a new folder)": after.duplicates
-        - before.duplicates
-        + skipped,
-        "were older than the minutes that are kept, and are missing from those": after.expired
-        - before.expired,
+        "had been counted before. To count them another way, use a new folder": repeats + skipped,
+        "were older than the minutes that are kept, and are missing from those": expired,
     }
     print(f"Counted {after.messages - before.messages:,} messages.", file=sys.stderr)
     for note, count in notes.items():

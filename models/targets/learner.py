@@ -152,10 +152,12 @@ def _scaled(rows: csr_array, vectors: np.ndarray, length: float) -> np.ndarray:
 def _latent_vectors(ngrams: csr_array) -> np.ndarray:
     """Latent semantic analysis of all the comments, less the direction that they share."""
     size = min(100, *(side // 4 for side in ngrams.shape))  # type: ignore[union-attr]
-    if size < 2:
-        return np.zeros((ngrams.shape[1], 0), np.float32)  # type: ignore[index]
-    _, strengths, axes = svds(ngrams, size, rng=np.random.default_rng(0))
-    return (axes.T / np.sqrt(strengths + 1e-3))[:, np.argsort(strengths)[:-1]]  # type: ignore[union-attr]
+    if size < 100:  # svds restarts from an unseeded vector when a small corpus runs out of rank
+        _, strengths, axes = np.linalg.svd(ngrams.toarray(), full_matrices=False)
+    else:
+        _, strengths, axes = svds(ngrams, size, rng=np.random.default_rng(0))
+    kept = np.argsort(strengths)[len(strengths) - size : -1]
+    return (axes.T / np.sqrt(strengths + 1e-3))[:, kept]  # type: ignore[union-attr]
 
 
 def _odds(scores: np.ndarray) -> np.ndarray:
