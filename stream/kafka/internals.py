@@ -27,7 +27,7 @@ from .replica import Replica
 from .span import Span
 
 ROUND_S = 0.04  # a transaction costs as much as a hundred messages, so let some gather
-CATCH_UP_FETCHES = 24
+CATCH_UP_FETCHES, FULL_FETCH_BYTES = 24, 400_000
 TICK_S = 1.0  # how often a quiet partition gets an empty span
 
 log = logging.getLogger(__name__)
@@ -219,7 +219,12 @@ async def _fetch(
                 more = await consumer.getmany(tp, max_records=limit and limit - len(found))
                 found += more.get(tp, [])
             # One fetch of digests holds far fewer messages than a round of the inputs makes.
-            for _ in range(0 if limit or pause else CATCH_UP_FETCHES):
+            # A small one was all there was: waiting for more would only slow the next round.
+            full = (
+                not limit
+                and sum(record.serialized_value_size for record in found) > FULL_FETCH_BYTES
+            )
+            for _ in range(CATCH_UP_FETCHES if full and not pause else 0):
                 if not (assignment.active and _lag(states[tp])):
                     break
                 if not (more := await consumer.getmany(tp, timeout_ms=200)):
