@@ -126,7 +126,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--messages", type=int, default=150_000)
-    parser.add_argument("--seconds", type=float, default=20, help="of the latency run")
+    parser.add_argument("--seconds", type=float, default=30, help="of the latency run")
     parser.add_argument("--only", choices=["scaling", "latency"])
     options = parser.parse_args()
     stream = real_stream(options.data, options.messages)
