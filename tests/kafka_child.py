@@ -20,7 +20,7 @@ from fengxiang.stream.kafka.transactions import Writer
 
 from .kafka_cluster import BREAKS_THE_MODELS
 
-ANALYZER = Analyzer.load(os.environ.get("FENGXIANG_BUNDLE"))
+ANALYZER = Analyzer.load()
 
 _stage = ContextVar("stage", default=None)
 
@@ -32,7 +32,7 @@ def run(folder, number, environment, without):
     os.dup2(log, 2)
     os.environ.update(environment)
     sys.argv = ["fengxiang", "worker", "--state", str(folder / f"state-{number}")]
-    Analyzer.load = lambda _: ANALYZER
+    Analyzer.load = lambda bundle: Analyzer(bundle) if bundle else ANALYZER
     _poison()
     _set_traps(folder)
     if without:

@@ -20,6 +20,8 @@ from confluent_kafka.admin import AdminClient
 from typer.testing import CliRunner
 
 from fengxiang.cli.main import app
+from fengxiang.export.build import export
+from fengxiang.export.bundle import STARTER
 from fengxiang.models.errors import FengxiangError
 from fengxiang.stream import Analyzer, Engine, Message
 from fengxiang.stream.kafka import KafkaSettings, publish, read_topic
@@ -103,6 +105,25 @@ def test_the_results_are_those_of_analyze_and_replay(cluster, replayed, partitio
     assert [cluster.stop(number) for number in range(workers)] == [0] * workers
     assert "Traceback" not in cluster.log(0)
     assert command(*query, cluster.state(0)) == command(*query, replayed)
+
+
+def test_a_worker_takes_a_promoted_bundle_and_loses_nothing(cluster, tmp_path):
+    live = tmp_path / "live"
+    old = export([Path(__file__).parent / "formats/1/bundle"], live).version
+    cluster.start(0, FENGXIANG_BUNDLE=str(live))
+    sent = []
+
+    def versions():
+        posts = [Message("平台就没有责任吗", str(len(sent) + n)) for n in range(20)]
+        publish([posts], cluster.microblog, cluster.settings, print)
+        sent.extend(post.id for post in posts)
+        cluster.wait_until_counted(len(sent))
+        return {analysis["bundle"] for analysis in cluster.output("analyses")}
+
+    assert versions() == {old}
+    new = export([STARTER], live).version
+    wait_for(lambda: versions() == {old, new}, "the new bundle")
+    assert sorted(analysis["id"] for analysis in cluster.output("analyses")) == sorted(sent)
 
 
 def test_a_backlog_larger_than_a_fetch_is_counted_and_restored(cluster):

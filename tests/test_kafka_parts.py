@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 from aiokafka import TopicPartition, errors
+from faust.assignor import PartitionAssignor
 from faust.stores.base import SerializedStore
 from hypothesis import given
 from hypothesis import strategies as st
@@ -167,6 +168,27 @@ async def embedded(cluster, monkeypatch):
     finally:
         running.cancel()
         await asyncio.wait([running])
+
+
+def test_a_worker_whose_assignor_keeps_failing_starts_over(cluster, monkeypatch):
+    assign, assignors = PartitionAssignor.assign, []
+
+    def failing_in_the_first_app(self, *arguments):
+        assignors.append(self)
+        if self is assignors[0]:
+            raise KeyError(f"{cluster.name}.changelog")
+        return assign(self, *arguments)
+
+    async def scenario():
+        async with embedded(cluster, monkeypatch):
+            await asyncio.to_thread(
+                publish, [[Message("你好", "1")]], cluster.microblog, cluster.settings, print
+            )
+            await until(lambda: stored_messages(cluster.state(0)) == 1)
+
+    monkeypatch.setattr(PartitionAssignor, "assign", failing_in_the_first_app)
+    asyncio.run(scenario())
+    assert assignors[-1] is not assignors[0]
 
 
 def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplog):
