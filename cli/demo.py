@@ -11,8 +11,7 @@ from ..models.results import Factor, Label, Term
 from ..stream.records import Analysis
 from ..stream.sample import CASE
 from ..stream.state import State
-
-ARROWS = {"up": "↑", "down": "↓", None: ""}
+from ..stream.tables import factor_words
 
 
 def show(analyses: list[Analysis], state: State) -> None:
@@ -37,7 +36,7 @@ def show(analyses: list[Analysis], state: State) -> None:
             (
                 _marked(flash.text, flash.factors),
                 _label(flash.domain),
-                " ".join(dict.fromkeys(f.word + ARROWS[f.direction] for f in flash.factors)),
+                factor_words(flash),
             )
             for flash in _surest(flashes, "domain")
         ),
@@ -53,11 +52,10 @@ def show(analyses: list[Analysis], state: State) -> None:
         ),
     )
     _table("Flashes by domain", ("Domain", "Flashes"), state.totals("domain").items())
-    alerts = sorted(state.alerts(), key=lambda alert: alert.window)
     _table(
         "Alerts",
         ("Time", "Rule", "What happened"),
-        ((f"{alert.window:%m-%d %H:%M}", alert.rule, alert.sentence) for alert in alerts),
+        ((alert.when, alert.rule, alert.summary) for alert in state.alerts()),
     )
 
 

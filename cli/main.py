@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..models.errors import FengxiangError
-from . import analyze, bundles, dashboard, indicators, kafka, replay, retrain, suggest, train
+from . import analyze, bundles, dashboard, indicators, kafka, query, replay, retrain, suggest, train
 
 app = typer.Typer(
     help="Fengxiang (风向): analyse Chinese public opinion and financial text.",
@@ -15,7 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
-for module in (analyze, replay, indicators, dashboard, kafka, suggest, train, bundles, retrain):
+_IN_ORDER = analyze, replay, query, indicators, dashboard, kafka, suggest, train, bundles, retrain
+for module in _IN_ORDER:
     app.add_typer(module.app)
 
 TRAIN_EXTRA = {

@@ -44,11 +44,15 @@ def analysis_rows(analyses: list[Analysis]) -> list[Row]:
             ),
             each.target and " ".join(term.word for term in each.target.terms),
             each.topic and " ".join(each.topic.words),
-            " ".join(dict.fromkeys(f.word + ARROWS[f.direction] for f in each.factors)),
+            factor_words(each),
             each.bundle,
         )
         for each in analyses
     ]
+
+
+def factor_words(analysis: Analysis) -> str:
+    return " ".join(dict.fromkeys(f.word + ARROWS[f.direction] for f in analysis.factors))
 
 
 def csv_chunks(header: Row, rows: Iterable[Row]) -> Iterator[bytes]:

@@ -11,6 +11,14 @@ from .history import Finding, Rule
 Status = Literal["open", "escalated", "resolved"]
 
 
+class Related(Struct):
+    """Another series of the same episode, which got no alert of its own."""
+
+    by: str
+    key: str
+    raised: datetime
+
+
 class Alert(Struct):
     """Published once for each status. `observed` and `expected` are counts for a burst, a new word
     or a watch, and shares for a shift or drift; both are of the window that set it off."""
@@ -31,7 +39,17 @@ class Alert(Struct):
     until: datetime  # the end of the last window in which the rule held
     strength: float = 1.0  # 1 at the rule's threshold
     peak: float = 1.0  # the highest strength so far
-    related: list[str] = []  # other words of the same posts, which got no alert of their own
+    related: list[Related] = []  # in the order in which they joined
+
+    @property
+    def when(self) -> str:
+        """The one time that people are shown, wherever they read the alert."""
+        return f"{self.window:%Y-%m-%d %H:%M}"
+
+    @property
+    def summary(self) -> str:
+        others = "".join(f"{_SUBJECTS[other.by]}「{other.key}」" for other in self.related)
+        return f"{self.sentence}同时激增：{others}。" if others else self.sentence
 
 
 _SUBJECTS = {

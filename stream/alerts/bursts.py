@@ -79,14 +79,14 @@ def bursts(history: History, settings: AlertSettings) -> list[Finding]:
         for start in range(0, len(busy), _ROWS_AT_ONCE)
         for finding in _bursts(history, busy[start : start + _ROWS_AT_ONCE], settings)
     ]
-    # A message has one label of each other dimension, but many factor words.
-    words = [finding for finding in findings if finding.name[0] == "factor"]
-    if len(names := list({finding.name for finding in words})) > 1:
+    # A flash has a domain and many factor words. What bursts in a case is joined by time alone.
+    news = [finding for finding in findings if finding.name[0] in ("domain", "factor")]
+    if len(names := list({finding.name for finding in news})) > 1:
         peers = _Peers(history, names)
         minutes = history.minutes([history.find(*name) for name in names])
         volume = peers.volume(history.minutes(peers.series))
-        words = nested(history, words, names, minutes, volume)
-    return words + [finding for finding in findings if finding.name[0] != "factor"]
+        news = nested(history, news, names, minutes, volume)
+    return news + [finding for finding in findings if finding.name[0] not in ("domain", "factor")]
 
 
 def _bursts(history: History, series: list[int], settings: AlertSettings) -> Iterator[Finding]:

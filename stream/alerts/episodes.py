@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from xxhash import xxh3_64_hexdigest
 
-from .alert import Alert, sentences
+from .alert import Alert, Related, sentences
 from .history import Finding, Name, Rule
 
 QUIET = timedelta(hours=6)  # an episode is over after this long without a finding
@@ -22,43 +22,68 @@ def fold_into_episodes(
     findings: list[Finding], known: list[Alert], time: Callable[[int], datetime]
 ) -> list[Alert]:
     """The alerts that the findings open or continue. Finding the same again changes nothing."""
-    episodes: defaultdict[tuple, list[Alert]] = defaultdict(list)
-    hosts: defaultdict[tuple, list[Alert]] = defaultdict(list)  # the alerts that list a key
-    for alert in known:
-        episodes[alert.rule, (alert.by, alert.case, alert.key)].append(alert)
-        for key in alert.related:
-            hosts[alert.rule, (alert.by, alert.case, key)].append(alert)
-
-    def current(rule: Rule, name: Name, end: datetime) -> Alert | None:
-        own = episodes[rule, name]
-        return next((a for a in own if a.raised - _quiet(a) < end < resolves_at(a)), None)
-
-    touched: dict[str, Alert] = {}
+    groups: defaultdict[tuple, list[Finding]] = defaultdict(list)  # of the same messages
     for finding in sorted(findings, key=_precedence):
-        start, end = time(finding.start), time(finding.end)
-        alert = current(finding.rule, finding.name, end)
-        if alert is None:
-            if any(a.window < end and start < a.until for a in hosts[finding.rule, finding.name]):
+        groups[finding.rule, finding.within or finding.name, finding.end].append(finding)
+
+    episodes, touched = _Episodes(known), {}
+    for (rule, name, seconds), group in groups.items():
+        start, end = time(group[0].start), time(seconds)
+        own = [episodes.of(rule, finding.name, end) for finding in group]
+        host = next(filter(None, own), None)
+        if host is None and rule == "burst":
+            if episodes.of("shift", name, end):  # which has said that this target is rising
                 continue
-            if finding.rule == "burst" and current("shift", finding.name, end):
-                continue
-            if finding.within and (host := current(finding.rule, finding.within, end)):
-                host.related = sorted({*host.related, finding.name[2]})
-                hosts[finding.rule, finding.name].append(host)
-                continue
-            episodes[finding.rule, finding.name].append(alert := _open(finding, start, end))
-        alert.until = max(alert.until, end)
-        alert.peak = max(alert.peak, round(finding.strength, 2))
-        if alert.status == "open" and alert.peak >= ESCALATION * alert.strength:
-            alert.status = "escalated"
-        touched[alert.id] = alert
+            host = episodes.surge(name[1], start, end)
+        if host is None:
+            host = own[0] = episodes.add(_open(group[0], start, end))
+        for finding, alert in zip(group, own, strict=True):
+            alert = alert or episodes.join(host, finding.name, end)
+            alert.until = max(alert.until, end)
+            alert.peak = max(alert.peak, round(finding.strength, 2))
+            if alert.status == "open" and alert.peak >= ESCALATION * alert.strength:
+                alert.status = "escalated"
+            touched[alert.id] = alert
     return list(touched.values())
+
+
+class _Episodes:
+    """Alerts by each series that they name, and bursts by their case."""
+
+    def __init__(self, known: list[Alert]) -> None:
+        self._named: defaultdict[tuple, list[tuple[datetime, Alert]]] = defaultdict(list)
+        self._surges: defaultdict[str | None, list[Alert]] = defaultdict(list)
+        for alert in known:
+            self.add(alert)
+
+    def add(self, alert: Alert) -> Alert:
+        for series in (alert, *alert.related):
+            name = series.by, alert.case, series.key
+            self._named[alert.rule, name].append((series.raised, alert))
+        if alert.rule == "burst" and alert.case:
+            self._surges[alert.case].append(alert)
+        return alert
+
+    def join(self, host: Alert, name: Name, end: datetime) -> Alert:
+        if self.of(host.rule, name, end) is None:
+            host.related = [*host.related, Related(name[0], name[2], end)]
+            self._named[host.rule, name].append((end, host))
+        return host
+
+    def of(self, rule: Rule, name: Name, end: datetime) -> Alert | None:
+        named = self._named[rule, name]
+        return next((a for since, a in named if since - _quiet(a) < end < resolves_at(a)), None)
+
+    def surge(self, case: str | None, start: datetime, end: datetime) -> Alert | None:
+        """A burst of this case, or of a target or topic in it, that overlaps the window."""
+        return next((a for a in self._surges[case] if a.window < end and start <= a.until), None)
 
 
 def _precedence(finding: Finding) -> tuple:
     """Those that may take in others come first."""
     burst, nested = finding.rule == "burst", finding.within is not None
-    return finding.end, burst, nested, -finding.start, finding.name[2]
+    by, _, key = finding.name
+    return finding.end, burst, nested, -finding.start, -finding.strength, by, key
 
 
 def _quiet(alert: Alert) -> timedelta:

@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     strength: float  # 1 at the rule's threshold
     previous: str | None = None  # the key that led before a shift
     excess: float = 0  # messages above what is usual, in the longest window of the rule
-    within: Name | None = None  # a larger finding that is made of the same messages
+    within: Name | None = None  # a larger finding of this window that has the same messages
 
 
 class History(Protocol):

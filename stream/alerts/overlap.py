@@ -1,4 +1,4 @@
-"""One event makes several words burst at once. It should make one alert."""
+"""One event makes several words, and their domain, burst at once. It should make one alert."""
 
 from itertools import groupby
 
@@ -27,8 +27,8 @@ def nested(
     def span(finding: Finding) -> slice:
         return slice((finding.start - origin) // 60, (finding.end - origin) // 60)
 
-    def rank(finding: Finding) -> tuple[int, float, str]:
-        return finding.end, -finding.excess, finding.name[2]
+    def rank(finding: Finding) -> tuple[int, float, str, str]:
+        return finding.end, -finding.excess, finding.name[0], finding.name[2]
 
     for _, group in groupby(sorted(findings, key=rank), lambda finding: finding.end):
         leaders: list[Name] = []

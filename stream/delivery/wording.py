@@ -22,10 +22,10 @@ def title(alerts: Sequence[Alert]) -> str:
 def paragraphs(alerts: Sequence[Alert], *, with_posts: bool) -> list[str]:
     """One alert in full, or a digest with a line for each."""
     if len(alerts) > 1:
-        return [f"【{_heading(alert)}】{_when(alert)} {inert(alert.sentence)}" for alert in alerts]
+        return [f"【{_heading(alert)}】{_when(alert)} {inert(alert.summary)}" for alert in alerts]
     alert = alerts[0]
     return [
-        inert(alert.sentence),
+        inert(alert.summary),
         f"{_when(alert)} · 实际 {round(alert.observed, 2):g} · 预期 {round(alert.expected, 2):g}",
         *(f"“{inert(post.text, 120)}”" for post in alert.posts[:POSTS] if with_posts),
     ]
@@ -46,4 +46,4 @@ def _heading(alert: Alert) -> str:
 
 
 def _when(alert: Alert) -> str:
-    return f"{alert.window:%Y-%m-%d %H:%M}" + (f" {inert(alert.case, 40)}" if alert.case else "")
+    return f"{alert.when} {inert(alert.case, 40)}" if alert.case else alert.when
