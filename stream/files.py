@@ -1,14 +1,16 @@
 """Analysing files: in order, in flat memory, and on every core once there is enough to do."""
 
+import gc
 import logging
 import multiprocessing
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
@@ -27,11 +29,13 @@ T = TypeVar("T")
 BATCH_MESSAGES = 512
 BATCH_CHARACTERS = 500_000
 PATIENCE_S = 0.05  # how long a message from a pipe waits for others
-SOLO_S = 0.5  # of work in this process, before others are worth starting
+BACKLOG = 4  # batches for each process, to last it while the caller is busy with a result
+# A fork shares the loaded models. It touches nothing that this process's threads may hold.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 log = logging.getLogger(__name__)
 
-_worker_analyzer = cache(Analyzer.load)
+_worker_analyzer: Analyzer
 _MESSAGES = msgspec.json.Decoder(list[Message])
 
 
@@ -45,7 +49,6 @@ class Job:
     def __init__(
         self, bundle: Path | None = None, kind: Kind | None = None, case: str | None = None
     ) -> None:
-        self._bundle = bundle
         self._assume = partial(assume, kind=kind, case=case)
         self._analyzer, self._parents = Analyzer.load(bundle), Parents()
         cases = self._analyzer.cases
@@ -53,8 +56,9 @@ class Job:
             known = ", ".join(cases) or "none"
             log.warning("The bundle has no models for the case %s. Its cases: %s.", case, known)
         self._pool: ProcessPoolExecutor | None = None
-        self._started: list[Future[int]] = []
-        self._solo_s = 0.0
+        # A precise model already runs on every core, on threads that would not survive a fork.
+        precise = any(card["tier"] == "precise" for card in self._analyzer.describe()["models"])
+        self._processes = 1 if precise else _cores()
 
     def run(
         self,
@@ -73,12 +77,14 @@ class Job:
                 self._parents.link(self._assume(batch))[skip:],
                 max(0, skip - len(batch)),
             )
-            if messages and self._pool and self._started[0].done():
+            if not self._pool and self._processes > 1 and _is_full(messages):
+                self._start_pool()
+            if messages and self._pool and (START_METHOD == "fork" or self._started.done()):
                 encoded = msgspec.json.encode(messages)  # several times faster than pickle
-                pending.append(self._pool.submit(_work, self._bundle, encoded, then))
+                pending.append(self._pool.submit(_work, encoded, then))
             elif messages:
-                yield self._solo(messages, then)
-            backlog = 2 * len(self._started) if batch else 0
+                yield then(self._analyzer.analyze_linked(messages))
+            backlog = BACKLOG * self._processes if batch else 0
             while pending and (len(pending) > backlog or pending[0].done()):
                 yield pending.popleft().result()
 
@@ -86,16 +92,10 @@ class Job:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def _solo(self, messages: list[Message], then: Callable[[list[Analysis]], T]) -> T:
-        if self._pool is None and self._solo_s > SOLO_S and (cores := _cores()) > 1:
-            context = multiprocessing.get_context("spawn")  # our threads would not survive a fork
-            self._pool = ProcessPoolExecutor(cores, context, _start_worker, (self._bundle,))
-            self._started = [self._pool.submit(os.getpid) for _ in range(cores)]
-        began = monotonic()
-        result = then(self._analyzer.analyze_linked(messages))
-        if len(messages) > 1:
-            self._solo_s += monotonic() - began
-        return result
+    def _start_pool(self) -> None:
+        context, count = multiprocessing.get_context(START_METHOD), self._processes
+        self._pool = ProcessPoolExecutor(count, context, _start_worker, (self._analyzer,))
+        self._started, *_ = [self._pool.submit(os.getpid) for _ in range(count)]
 
 
 def analyze_files(
@@ -144,6 +144,10 @@ def read_batches(
     yield from (batch, [])
 
 
+def _is_full(batch: list[Message]) -> bool:
+    return len(batch) == BATCH_MESSAGES or sum(len(m.text) for m in batch) > BATCH_CHARACTERS
+
+
 def _with_pauses(messages: Iterable[Message | None]) -> Iterator[Message | None]:
     """The messages, with None wherever a batch is too slow to fill."""
     queue: Queue[Message | Exception | None] = Queue(BATCH_MESSAGES)
@@ -181,10 +185,13 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _start_worker(bundle: Path | None) -> None:
+def _start_worker(analyzer: Analyzer) -> None:
+    global _worker_analyzer
+    _worker_analyzer = analyzer
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process ends the pool
     Thread(target=_exit_with_parent, daemon=True).start()
-    _worker_analyzer(bundle)
+    gc.freeze()  # or each collection would walk the models, and copy their shared pages
+    gc.set_threshold(100_000)
 
 
 def _exit_with_parent() -> None:
@@ -193,5 +200,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _work(bundle: Path | None, encoded: bytes, then: Callable[[list[Analysis]], T]) -> T:
-    return then(_worker_analyzer(bundle).analyze_linked(_MESSAGES.decode(encoded)))
+def _work(encoded: bytes, then: Callable[[list[Analysis]], T]) -> T:
+    return then(_worker_analyzer.analyze_linked(_MESSAGES.decode(encoded)))

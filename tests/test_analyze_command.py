@@ -111,11 +111,12 @@ def test_a_line_on_a_pipe_is_answered_at_once_and_a_closed_pipe_ends_quietly():
         assert process.stderr.read() == b""
 
 
-def test_other_processes_give_the_same_results_in_order(tmp_path, monkeypatch):
+@pytest.mark.parametrize("method", sorted({files.START_METHOD, "spawn"}))
+def test_other_processes_give_the_same_results_in_order(tmp_path, monkeypatch, method):
     records = [{"id": n, "parent_id": n - 1, "text": f"第{n}次说平台要负责"} for n in range(2, 200)]
     path = save(tmp_path / "a.jsonl", records)
     expected = Analyzer.load().analyze(read_messages([path]))
-    monkeypatch.setattr(files, "SOLO_S", -1)
+    monkeypatch.setattr(files, "START_METHOD", method)
     monkeypatch.setattr(files, "BATCH_MESSAGES", 7)
     monkeypatch.setattr(files, "_cores", lambda: 2)
     with closing(files.Job()) as job:
