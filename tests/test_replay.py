@@ -73,7 +73,7 @@ def test_newest_first_files_in_another_order_give_the_same(state, tmp_path):
         [
             (a["id"], a["window"])
             for a in records("alerts", "--state", folder, "--json")
-            if a["by"] == "case"
+            if a["rule"] == "burst"
         ]
         for folder in (state, tmp_path / "state")
     ]

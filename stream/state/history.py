@@ -44,7 +44,7 @@ class StoredHistory:
 
     def new_words(self, at_least: int) -> tuple[list[str], np.ndarray]:
         cells = self._tables.new_word_minutes.cells(*self._minute_range)
-        hashes = self._reaching(cells._replace(window=cells.window // 60), at_least, 1)
+        hashes = self._reaching(cells.summed(60), at_least, 1)
         if not hashes:
             return [], np.empty(0)
         words = self._tables.new_words.total(self.day - 1, self.day + 1)
@@ -71,14 +71,11 @@ class StoredHistory:
     @cached_property
     def _recent_hours(self) -> Cells:
         first, end = (tick * TICK // 3600 for tick in self._tick_range)
-        return self._tables.counts["1h"].cells(first, end + 1)
+        return self._tables.counts["1h"].cells(first, end + 1).summed()
 
     @staticmethod
     def _reaching(cells: Cells, at_least: int, hours: int) -> list[int]:
         """A window of so many hours touches one clock hour more; one of those has its share."""
-        if cells.counts.sum() < at_least:
-            return []
-        cells = cells.summed()
         return sorted(set(cells.series[cells.counts * (hours + 1) >= at_least].tolist()))
 
 

@@ -10,6 +10,7 @@ from ...models.errors import FengxiangError
 from ..alerts import Alert, AlertSettings
 from ..alerts.history import BASELINE_DAYS, TICK
 from . import clock, retention
+from .arrays import sum_by
 from .batch import Batch, Numbering
 from .counting import count
 from .digests import ROW, Digest, decode
@@ -141,12 +142,12 @@ class Ledger:
         days = self._pending.due(after, until)
         if days and revise:
             meta.revised = meta.now
+        ticked = [day for day in days if self._pending.is_due(day, after, until, TICK)]
+        yield from self._find_repeats(ticked)
+        heavy = self._heavy(days)
         for day in days:
             # A heavy day closes an hour at a time, to bound memory and the size of a commit.
-            totals = self._tables.counts["1d"].cells(
-                day, day + 1, self._tables.names.select("total")
-            )
-            step = 3600 if totals.counts.sum() > MESSAGES_PER_COMMIT else DAY
+            step = 3600 if day in heavy else DAY
             for end in range(day * DAY + step, (day + 1) * DAY + 1, step):
                 if self._pending.is_due(day, after, min(until, end)):
                     yield self._close_day(day, after, min(until, end), min(reached, end))
@@ -155,6 +156,21 @@ class Ledger:
             commit.alerts = self._timeline.resolve(commit.changes, reached)
             if commit.alerts:
                 yield self._sealed(commit)
+
+    def _find_repeats(self, days: list[int]) -> Iterator[Commit]:
+        while days:
+            commit = Commit()
+            days = days[self._tables.stories.find_repeats(commit.changes, days) :]
+            if commit.changes:
+                yield self._sealed(commit)
+
+    def _heavy(self, days: list[int]) -> set[int]:
+        if not days:
+            return set()
+        totals = self._tables.names.select("total")
+        cells = self._tables.counts["1d"].cells(days[0], days[-1] + 1, totals)
+        found, messages = sum_by(cells.window, cells.counts)
+        return set(found[messages > MESSAGES_PER_COMMIT].tolist())
 
     def _close_day(self, day: int, after: float, until: float, reached: float) -> Commit:
         meta, commit = self._meta, Commit()
@@ -166,8 +182,6 @@ class Ledger:
             for size, seconds in SECONDS.items():
                 if len(closed[seconds]):
                     commit.windows += read_windows(self._tables, size, closed[seconds])
-        if len(closed[TICK]):
-            self._tables.stories.find_repeats(commit.changes, day)
         whole = len(closed[DAY]) > 0
         commit.alerts = self._timeline.examine(commit.changes, day, closed[TICK], whole, reached)
         return self._sealed(commit)

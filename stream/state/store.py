@@ -79,8 +79,11 @@ class RocksStore:
         while cursor.valid():
             yield cursor.key(), cursor.value()
             cursor.next()
-        with self._explained():
+        try:
             cursor.status()  # a damaged block ends the scan early and says so only here
+        except Exception:
+            with self._explained():
+                raise
 
     def write(self, changes: Mapping[bytes, bytes | None]) -> None:
         batch = rocksdict.WriteBatch(raw_mode=True)

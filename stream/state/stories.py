@@ -30,6 +30,7 @@ SIGNATURE = np.dtype([("bins", "<u2", BINS), ("headline", "<u4")])
 # A message has so many tags: the series that it counts in, and which way it points there.
 _STORY = np.dtype([("time", "<u4"), ("signature", SIGNATURE), ("tags", "<u4")])
 _TAG = np.dtype([("series", "<u4"), ("sign", "i1")])
+_Part = tuple[np.ndarray, np.ndarray]  # stories, and their tags one after another
 
 
 class StoryCount(msgspec.Struct, gc=False):
@@ -96,13 +97,22 @@ class Stories:
             size += len(value)
         return size
 
-    def find_repeats(self, changes: Changes, day: int) -> None:
-        stories, tags = self._compared(day)
-        if len(stories):
-            tags = tags[_repeats(stories["signature"]).repeat(stories["tags"])]
-            cells = _count(np.full(len(tags), day), tags)
+    def find_repeats(self, changes: Changes, days: list[int]) -> int:
+        """Searches as many of these days as make a good batch, and returns how many that was."""
+        parts, count = [], 0
+        while len(parts) < len(days) and count < COMPARED:
+            parts.append(self._compared(days[len(parts)]))
+            count += len(parts[-1][0])
+        stories, tags = _joined(parts)
+        own_days = np.repeat(days[: len(parts)], [len(part[0]) for part in parts])
+        stories, tags = _in_order(stories, tags, own_days)
+        repeated = _repeats(stories["signature"], own_days).repeat(stories["tags"])
+        cells = _count(own_days.repeat(stories["tags"])[repeated], tags[repeated])
+        for day in np.unique(own_days).tolist():
             self.repeats.drop(changes, day, day + 1)
-            self.repeats.put(changes, day, b"", self.repeats.pack(cells).tobytes())
+        for day, span in groups(cells.window // 3):
+            self.repeats.put(changes, day, b"", self.repeats.pack(cells.where(span)).tobytes())
+        return len(parts)
 
     def cells(self, first_day: int, end_day: int, wanted: np.ndarray) -> Cells:
         messages = self.messages.cells(first_day * 3, end_day * 3, wanted)
@@ -110,18 +120,17 @@ class Stories:
         cells = messages.join(repeats._replace(counts=-repeats.counts)).summed()
         return cells.where(cells.counts > 0)
 
-    def _compared(self, day: int) -> tuple[np.ndarray, np.ndarray]:
-        stories, tags, count, latest = [], [], 0, 86400
+    def _compared(self, day: int) -> _Part:
+        parts, count, latest = [], 0, 86400
         for _, name, value in self.signatures.read(day, day + 1):
             if int.from_bytes(name[:3]) > latest:
                 break
-            part = msgspec.msgpack.decode(value)
-            stories.append(np.frombuffer(part[0], _STORY))
-            tags.append(np.frombuffer(part[1], _TAG))
-            if (count := count + len(stories[-1])) > 2 * COMPARED:
-                stories, tags = ([kept] for kept in _earliest(stories, tags))
-                count, latest = len(stories[0]), stories[0]["time"][-1]
-        return _earliest(stories, tags)
+            stories, tags = msgspec.msgpack.decode(value)
+            parts.append((np.frombuffer(stories, _STORY), np.frombuffer(tags, _TAG)))
+            if (count := count + len(parts[-1][0])) > 2 * COMPARED:
+                parts = [_earliest(parts)]
+                count, latest = COMPARED, parts[0][0]["time"][-1]
+        return _earliest(parts) if count >= COMPARED else _joined(parts)
 
     def _too_late(self, day: int, first: int, count: int) -> bool:
         """Whether enough earlier messages are stored that these will never be compared."""
@@ -141,18 +150,26 @@ def _count(days: np.ndarray, tags: np.ndarray) -> Cells:
     return every.join(pointing).summed()
 
 
-def _earliest(
-    story_parts: list[np.ndarray], tag_parts: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """In an order that does not depend on how they arrived."""
-    stories = np.frombuffer(b"".join(part.tobytes() for part in story_parts), _STORY)
-    tags = np.frombuffer(b"".join(part.tobytes() for part in tag_parts), _TAG)
+def _joined(parts: list[_Part]) -> _Part:
+    stories, tags = (b"".join([part[n].tobytes() for part in parts]) for n in (0, 1))
+    return np.frombuffer(stories, _STORY), np.frombuffer(tags, _TAG)
+
+
+def _in_order(
+    stories: np.ndarray, tags: np.ndarray, days: np.ndarray, limit: int | None = None
+) -> _Part:
+    """An order that does not depend on how they arrived. `days` is sorted."""
     sizes = stories["tags"].astype(np.int64)
     wording = (
         np.ascontiguousarray(stories["signature"]).view("<u4").reshape(-1, BINS // 2 + 1).sum(1)
     )
-    order = np.lexsort((sizes, wording, stories["time"]))[:COMPARED]
+    order = np.lexsort((sizes, wording, stories["time"], days))[:limit]
     return stories[order], tags[spans((sizes.cumsum() - sizes)[order], sizes[order])]
+
+
+def _earliest(parts: list[_Part]) -> _Part:
+    stories, tags = _joined(parts)
+    return _in_order(stories, tags, np.zeros(len(stories), bool), COMPARED)
 
 
 def _split(text: str) -> tuple[int, str]:
@@ -165,16 +182,17 @@ def _split(text: str) -> tuple[int, str]:
     return headline, text[start : start + OPENING]
 
 
-def _repeats(signatures: np.ndarray) -> np.ndarray:
+def _repeats(signatures: np.ndarray, days: np.ndarray) -> np.ndarray:
     bins, headlines = np.ascontiguousarray(signatures["bins"]), signatures["headline"]
     repeats = headlines != 0
-    repeats[np.unique(headlines, return_index=True)[1]] = False
-    # In each bin, a message is paired with the last one before it that has the same value.
+    repeats[np.unique(days << 32 | headlines, return_index=True)[1]] = False
+    # In each bin, a message is paired with the last one of its day that had the same value.
     pairs = []
     for column in np.ascontiguousarray(bins.T):
         ranked = column.argsort(kind="stable")
-        values = column[ranked]
+        values, own_days = column[ranked], days[ranked]
         same = (values[1:] == values[:-1]) & (values[1:] != _EMPTY)
+        same &= own_days[1:] == own_days[:-1]
         pairs.append((ranked[1:] << 32 | ranked[:-1])[same])
     votes = np.sort(np.concatenate(pairs))
     votes = votes[1:][votes[1:] == votes[:-1]]  # one bin in common is chance

@@ -58,32 +58,35 @@ class Tally(Table):
         """
         first = FIRST * self.slots if first is None else first
         end = LAST * self.slots if end is None else end
+        flags = None
+        if wanted is not None:
+            flags = np.zeros(wanted.max(initial=0) + 2, bool)
+            flags[wanted] = True
         parts, runs, size = [], [], 0
         for run in self.read(first // self.slots, -(-end // self.slots)):
             runs.append(run)
             if (size := size + len(run[2])) > MB:  # memory follows the answer, not the table
-                parts.append(self._unpack(runs, wanted))
+                parts.append(self._unpack(runs, flags))
                 runs, size = [], 0
-        cells = self._unpack(runs, wanted)
+        cells = self._unpack(runs, flags)
         cells = cells.join(*parts) if parts else cells
         if first % self.slots or end % self.slots:
             return cells.where((cells.window >= first) & (cells.window < end))
         return cells
 
-    def _unpack(self, runs: list[tuple[int, bytes, bytes]], wanted: np.ndarray | None) -> Cells:
+    def _unpack(self, runs: list[tuple[int, bytes, bytes]], flags: np.ndarray | None) -> Cells:
         packed = np.frombuffer(b"".join([run for _, _, run in runs]), "<i8")
-        blocks = np.array([block for block, _, _ in runs], np.int64)
+        firsts = np.array([block * self.slots for block, _, _ in runs], np.int64)
         sizes = np.array([len(run) // 8 for _, _, run in runs], np.int64)
         series = packed >> COUNT_BITS
         series &= SERIES_MASK
-        if wanted is None:
-            blocks = blocks.repeat(sizes)
+        if flags is None:
+            firsts = firsts.repeat(sizes)
         else:
-            chosen = np.isin(series, wanted, kind="table").nonzero()[0]
+            chosen = flags.take(series, mode="clip").nonzero()[0]
             packed, series = packed[chosen], series[chosen]
-            blocks = blocks.repeat(np.diff(chosen.searchsorted(sizes.cumsum()), prepend=0))
-        slots = packed >> (COUNT_BITS + SERIES_BITS)
-        return Cells(blocks * self.slots + slots, series, packed & COUNT_MASK)
+            firsts = firsts[sizes.cumsum().searchsorted(chosen, "right")]
+        return Cells(firsts + (packed >> (COUNT_BITS + SERIES_BITS)), series, packed & COUNT_MASK)
 
     def stored(self, cells: Cells) -> np.ndarray:
         """What the store already counts for each of these summed cells."""

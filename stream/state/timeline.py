@@ -19,7 +19,7 @@ _decode = msgspec.json.Decoder(Alert).decode  # unlike MessagePack, JSON keeps t
 
 def read_alerts(tables: Tables, first_day: int, end_day: int) -> list[Alert]:
     alerts = [_decode(value) for _, _, value in tables.alerts.read(first_day, end_day)]
-    return sorted(alerts, key=lambda alert: (alert.raised, alert.id))
+    return sorted(alerts, key=lambda alert: (alert.window, alert.id))
 
 
 class Timeline:

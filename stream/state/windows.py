@@ -60,8 +60,10 @@ class Pending:
         days = (day for day in self._days if after - DAY < day * DAY < until)
         return sorted(day for day in days if self.is_due(day, after, until))
 
-    def is_due(self, day: int, after: float, until: float) -> bool:
-        return day in self._days and bool(self._ending(day, after, until).any())
+    def is_due(self, day: int, after: float, until: float, length: int | None = None) -> bool:
+        """Whether one of its open windows, of this length or of any, ends within the period."""
+        span = _SPANS[length] if length else slice(None)
+        return day in self._days and bool(self._ending(day, after, until)[span].any())
 
     def close(
         self, changes: Changes, day: int, after: float, until: float
