@@ -9,8 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from aiokafka import TopicPartition, errors
-from faust.assignor import PartitionAssignor
+from aiokafka import AIOKafkaClient, TopicPartition, errors
 from faust.stores.base import SerializedStore
 from hypothesis import given
 from hypothesis import strategies as st
@@ -170,14 +169,15 @@ async def embedded(cluster, monkeypatch):
         await asyncio.wait([running])
 
 
-def test_a_worker_whose_assignor_keeps_failing_starts_over(cluster, monkeypatch):
-    assign, assignors = PartitionAssignor.assign, []
+def test_a_leader_whose_request_for_metadata_failed_asks_again(cluster, monkeypatch, caplog):
+    """As when the broker goes down while the worker subscribes: the assignor knows no topic."""
+    update = AIOKafkaClient._metadata_update
 
-    def failing_in_the_first_app(self, *arguments):
-        assignors.append(self)
-        if self is assignors[0]:
-            raise KeyError(f"{cluster.name}.changelog")
-        return assign(self, *arguments)
+    async def unanswered_until_the_assignor_has_failed(self, metadata, topics):
+        subscribed = {cluster.microblog, f"{cluster.name}.changelog"} <= set(topics or ())
+        if subscribed and "KeyError" not in caplog.text:
+            return False
+        return await update(self, metadata, topics)
 
     async def scenario():
         async with embedded(cluster, monkeypatch):
@@ -186,9 +186,11 @@ def test_a_worker_whose_assignor_keeps_failing_starts_over(cluster, monkeypatch)
             )
             await until(lambda: stored_messages(cluster.state(0)) == 1)
 
-    monkeypatch.setattr(PartitionAssignor, "assign", failing_in_the_first_app)
+    monkeypatch.setattr(
+        AIOKafkaClient, "_metadata_update", unanswered_until_the_assignor_has_failed
+    )
     asyncio.run(scenario())
-    assert assignors[-1] is not assignors[0]
+    assert f"KeyError('{cluster.name}.changelog')" in caplog.text
 
 
 def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplog):

@@ -35,6 +35,9 @@ def build_app(
         broker_heartbeat_interval=min(1, settings.session_timeout_s / 4),
         broker_max_poll_interval=300,
         consumer_auto_offset_reset="earliest",
+        # aiokafka asks again only after this, even if it got no answer. Until then a leader that
+        # joined in an outage would know of no topic, and could assign nothing.
+        consumer_metadata_max_age_ms=5000,
         consumer_max_fetch_size=512 << 10,
         recovery_consistency_check=False,  # the replica may be past the end that Faust saw
         stream_wait_empty=False,

@@ -185,9 +185,7 @@ async def _collect_error(consumer: Any) -> None:
             coordinator.check_errors()
         except errors.KafkaError as error:
             denied = (errors.GroupAuthorizationFailedError, errors.InvalidSessionTimeoutError)
-            # Faust's assignor can lose sight of the changelog for good. Only a new app mends that.
-            stuck = coordinator._coordination_task.done() or "KeyError" in str(error)
-            if stuck or isinstance(error, denied):
+            if coordinator._coordination_task.done() or isinstance(error, denied):
                 raise
             log.warning("The group coordinator failed, and will be tried again: %r", error)
 
