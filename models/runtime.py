@@ -1,5 +1,6 @@
 """Running a network."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -30,12 +31,14 @@ class Session:
 
     def map(self, ids: Ragged, **per_row: np.ndarray) -> np.ndarray:
         """The first output for every row of `ids`, which is also the name of the first input."""
-        order, outputs = [], []
+        outputs = np.empty(0)
         for rows, width in by_length(ids.lengths):
             others = {name: values[rows] for name, values in per_row.items()}
-            outputs.append(self.run(ids=ids.padded(rows, width), **others)[0])
-            order.append(rows)
-        return np.concatenate(outputs)[np.concatenate(order).argsort()]
+            output = self.run(ids=ids.padded(rows, width), **others)[0]
+            if not len(outputs):
+                outputs = np.empty((len(ids.bounds) - 1, *output.shape[1:]), output.dtype)
+            outputs[rows] = output
+        return outputs
 
 
 def by_length(lengths: np.ndarray, tokens: int = 2048) -> Iterator[tuple[np.ndarray, int]]:
@@ -44,15 +47,15 @@ def by_length(lengths: np.ndarray, tokens: int = 2048) -> Iterator[tuple[np.ndar
     The width follows from a row's own length, so that it meets the same arithmetic in any batch.
     Groups are small enough to stay in the processor's cache.
     """
-    steps = np.where(lengths > 32, 8, 4)
-    widths = (np.maximum(lengths, 1) + steps - 1) // steps * steps
-    for width in sorted(set(widths.tolist())):
-        rows = np.flatnonzero(widths == width)
+    groups = defaultdict(list)
+    for row, length in enumerate(lengths.tolist()):
+        groups[length + -length % (8 if length > 32 else 4) or 4].append(row)
+    for width, rows in groups.items():
         size = max(1, tokens // width)
         for start in range(0, len(rows), size):
-            yield rows[start : start + size], width
+            yield np.array(rows[start : start + size]), width
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
+    odds = np.exp(logits - np.maximum.reduce(logits, -1, keepdims=True))
+    return odds / np.add.reduce(odds, -1, keepdims=True)

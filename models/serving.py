@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from .precise.encoder import Encoder
 from .results import Verdict
 from .text import Doc
+
+Read = TypeVar("Read")
 
 
 class Model(ABC):
@@ -27,7 +29,7 @@ class Model(ABC):
         return {}
 
 
-class Classifier(Model):
+class Classifier(Model, Generic[Read]):
     """A fast model, which passes what it is unsure of to the folder's encoder, if there is one.
 
     `context` is empty, except for stance: the quotes, then the parents.
@@ -38,28 +40,36 @@ class Classifier(Model):
         self.encoder = Encoder.open(folder)
 
     @abstractmethod
-    def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
-        """Calibrated, one row a doc, in the order of `labels`."""
+    def read(self, docs: Sequence[Doc], *context: Any) -> Read:
+        """What the methods below need of a batch, worked out once."""
 
-    def verdicts(
-        self, labels: list[str], scores: list[float], docs: Sequence[Doc], *context: Any
-    ) -> Sequence[Verdict]:
-        return list(map(Verdict, labels, scores))
+    @abstractmethod
+    def judge(self, read: Read) -> np.ndarray:
+        """Calibrated probabilities, one row a doc, in the order of `labels`."""
 
-    def decide(self, probabilities: np.ndarray, *context: Any) -> np.ndarray:
+    def decide(self, probabilities: np.ndarray, read: Read) -> np.ndarray:
         return probabilities.argmax(1)
 
+    def verdicts(self, classes: list[int], scores: list[float], read: Read) -> Sequence[Verdict]:
+        return list(map(Verdict, map(self.labels.__getitem__, classes), scores))
+
+    def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
+        """Of the fast model alone."""
+        return self.judge(self.read(docs, *context))
+
     def predict(self, docs: Sequence[Doc], *context: Any) -> Sequence[Verdict]:
-        probabilities = self.probabilities(docs, *context)
+        read = self.read(docs, *context)
+        probabilities = self.judge(read)
         unsure = self.encoder.revise(probabilities, docs, *context[:1]) if self.encoder else ()
-        best = self.decide(probabilities, *context)
-        labels = [self.labels[index] for index in best.tolist()]
-        scores = rounded(probabilities[np.arange(len(docs)), best])
-        verdicts = self.verdicts(labels, scores, docs, *context)
+        best = self.decide(probabilities, read)
+        verdicts = self.verdicts(best.tolist(), scores_of(probabilities, best), read)
         for index in unsure:
             verdicts[index].tier = "precise"
         return verdicts
 
 
-def rounded(scores: np.ndarray) -> list[float]:
-    return scores.astype(np.float64).round(3).tolist()
+def scores_of(probabilities: np.ndarray, classes: np.ndarray) -> list[float]:
+    """Each row's probability of its class, to three places."""
+    return [
+        round(p * 1000) / 1000 for p in probabilities[np.arange(len(classes)), classes].tolist()
+    ]

@@ -90,7 +90,7 @@ def episode(cases: list[Source], others: list[Source], size: int) -> tuple:
     pool = [doc for source in strangers + random.sample(others, 2) for doc in source.held]
     docs += random.sample(pool, STRANGERS)
     truth = np.append(np.repeat(np.arange(size), each), np.full(STRANGERS, size))
-    keys, rows = features(docs)
+    rows, keys, *_ = features(docs)
     keys, columns = np.unique(keys, return_inverse=True)
     present = csr_array((np.ones(len(rows), np.float32), (rows, columns)))
 

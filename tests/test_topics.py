@@ -18,7 +18,7 @@ from fengxiang.models.topics.cleaning import is_advert, without_copies
 from fengxiang.models.topics.gibbs import biterm_counts, fit_btm
 from fengxiang.models.topics.labels import label
 from fengxiang.models.topics.model import Model
-from fengxiang.models.topics.quality import coverage, incidence, topic_quality
+from fengxiang.models.topics.quality import coverage, topic_quality
 from fengxiang.models.topics.routing import Router
 from fengxiang.models.topics.terms import LIMIT, Terms, find_names
 from fengxiang.models.topics.train import train
@@ -245,7 +245,7 @@ def test_element_weights_ignore_what_is_below_eta():
 
 
 def test_correlation_is_signed_mutual_information():
-    present = incidence(Ragged.of([[0, 2], [0], [1, 2], [1]]), 3)
+    present = Ragged.of([[0, 2], [0], [1, 2], [1]]).counts(3)
     scores = refine.correlation(present, np.eye(2)[[0, 0, 1, 1]])
     assert np.allclose(scores, [[1, -1], [-1, 1], [0, 0]], atol=1e-6)
 

@@ -19,8 +19,8 @@ BTM_WORDS = 20_000
 def fit_linear(texts: Sequence[str], truth: np.ndarray, classes: int, seed: int) -> list[Linear]:
     """An SVM a class on n-grams scaled by naive Bayes (Wang and Manning 2012), and naive Bayes."""
     ngrams = Ngrams.fit(texts, longest=3, min_count=2, size=NGRAMS)
-    tfidf = ngrams.transform(texts)
-    indices, bounds = tfidf.indices.astype(np.int32), tfidf.indptr.astype(np.int32)
+    tfidf = ngrams.transform(texts).matrix(len(ngrams.hashes))
+    indices, bounds = tfidf.indices, tfidf.indptr
     counts = tfidf.astype(bool).T @ np.eye(classes)[truth] + 1
     totals = counts.sum(1)
     weights, bias = np.zeros(counts.shape, np.float32), np.full(classes, -1, np.float32)

@@ -72,12 +72,12 @@ class Topical(NamedTuple):
         return np.einsum("dz,zc->dc", self.btm.posterior(ids), self.classes)
 
 
-class Model(Classifier):
+class Model(Classifier[Sequence[Doc]]):
     def __init__(self, folder: Path) -> None:
         self.card = load_json(folder / "category.json", Card)
         super().__init__(folder, self.card.labels)
         self.reader = Reader(self.card.reading, Vocabulary.load(folder / "words.json"))
-        self.words = self.reader.vocabulary.ids
+        self.words = self.reader.vocabulary.known
         self.network = Session(folder, "labtm")
         self.linear = self.topical = None
         if (folder / "ngrams.npz").exists():
@@ -94,14 +94,17 @@ class Model(Classifier):
         return [verdict if self._knows(doc) else None for verdict, doc in verdicts]
 
     def _knows(self, doc: Doc) -> bool:
-        return any(part in self.words for part in filter(str.isalnum, chain(doc.words, doc.text)))
+        return any(map(self.words.__contains__, filter(str.isalnum, chain(doc.words, doc.text))))
 
-    def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
-        logits = self.network.map(**self.reader.inputs(docs))
+    def read(self, docs: Sequence[Doc], *context: Any) -> Sequence[Doc]:
+        return docs
+
+    def judge(self, read: Sequence[Doc]) -> np.ndarray:
+        logits = self.network.map(**self.reader.inputs(read))
         if self.linear:
-            logits += self.linear.logits(self.reader.texts(docs))
+            logits += self.linear.logits(self.reader.texts(read))
         p = softmax(logits)
         if self.topical:
-            q = self.topical.probabilities(docs, self.card.reading.tokens)
+            q = self.topical.probabilities(read, self.card.reading.tokens)
             return self.card.delta * p + (1 - self.card.delta) * q  # eq. 12
         return p

@@ -13,10 +13,10 @@ from ..errors import FengxiangError
 from ..progress import track
 from ..text import Doc, Vocabulary
 from ..vectors import general
-from .bag import Bag
 from .space import word_vectors
 from .termhood import Termhood, termhood
 from .terms import Terms, find_terms
+from .weighting import Weighting
 
 FEWEST = 20  # distinct messages
 CHARACTERS = 400  # of a message: longer ones are mostly digests of unrelated news
@@ -51,7 +51,7 @@ class Corpus(NamedTuple):
         vectors = word_vectors(words, occurs, usable, seed)
         return cls(docs, terms, occurs, terms.matrix(OPENING), hood, ids, vectors)
 
-    def bag(self, seeds: Collection[str]) -> tuple[Bag, np.ndarray]:
+    def weighting(self, seeds: Collection[str]) -> tuple[Weighting, np.ndarray]:
         """Over the words that the segmenter gives, and the seeds. Also, their vectors."""
         tokens = {*self.terms.tokens, *general().vocabulary.words, *seeds}
         vocabulary = Vocabulary(word for word in self.ids if word in tokens)
@@ -60,7 +60,9 @@ class Corpus(NamedTuple):
         idf = np.log((len(self.docs) + 100) / (frequency + 1 + len(self.docs) / 20_000))
         idf[0] = 0
         compounds = [word for word in seeds if len(rjieba.cut(word)) > 1]
-        return Bag(vocabulary, idf.astype(np.float16).astype("f"), compounds), self.vectors[rows]
+        return Weighting(vocabulary, idf.astype(np.float16).astype("f"), compounds), self.vectors[
+            rows
+        ]
 
 
 def _distinct(texts: Iterable[str]) -> list[Doc]:

@@ -68,9 +68,7 @@ def word_features(bags: csr_array, vectors: np.ndarray) -> np.ndarray:
 
 def _mean_by_word(bags: csr_array, values: np.ndarray) -> np.ndarray:
     """How far each word's messages are from the mean, shrunk where the word is rare."""
-    occurs = bags.copy()
-    occurs.sum_duplicates()
-    occurs = occurs.sign()
+    occurs = bags.sign()
     return occurs.T @ (values - values.mean(0)) / (occurs.sum(0)[:, None] + 5)
 
 

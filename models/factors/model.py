@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec import Struct, to_builtins
-from scipy.special import softmax
 
 from .. import serving
 from ..arrays import load_arrays, load_json
 from ..results import Factor, Label
+from ..runtime import softmax
 from ..text import Doc, Vocabulary
 from ..text.normalise import fold
-from .bag import Bag
 from .direction import direction
 from .lexicon import Lexicon
+from .weighting import Weighting
 
 
 class Entry(Struct):
@@ -44,17 +43,17 @@ class Model(serving.Model):
         self.card = load_json(folder / "factors.json", Card)
         arrays = load_arrays(folder / "domains.npz")
         vocabulary = Vocabulary.load(folder / "words.json")
-        self._bag = Bag(vocabulary, arrays["idf"].astype("f"), self.card.compounds)
+        self._weighting = Weighting(vocabulary, arrays["idf"].astype("f"), self.card.compounds)
         self._weights, self._bias = arrays["weights"].astype("f"), arrays["bias"]
         self._entries = {fold(entry.word): entry for entry in self.card.factors}
         self._lexicon = Lexicon(list(self._entries), self.card.hosts)
         self.labels = self.card.domains
-        self.words = vocabulary.ids.keys() | self._entries.keys()
+        self.words = {*vocabulary.known, *self._entries}
 
     def predict(self, docs: Sequence[Doc], *_: Any) -> list[tuple[Label | None, list[Factor]]]:
-        chances = softmax(self._bag.transform(docs) @ self._weights + self._bias, 1)
+        chances = softmax(self._weighting.transform(docs) @ self._weights + self._bias)
         best = chances.argmax(1)
-        scores = serving.rounded(chances[np.arange(len(docs)), best])
+        scores = serving.scores_of(chances, best)
         names = [*self.labels, None]
         return [
             (Label(name, score) if (name := names[index]) else None, self._factors(doc))

@@ -15,7 +15,6 @@ from ..metrics import OTHER, classification_scores
 from ..progress import track
 from ..text import Doc
 from . import membership, ranking
-from .bag import Bag
 from .corpus import Corpus
 from .domains import Domains
 from .hosts import find_hosts
@@ -23,6 +22,7 @@ from .membership import Linear
 from .model import Card, Entry
 from .settings import DEFAULT, PAPER, Settings
 from .topics import customers, fit_topics
+from .weighting import Weighting
 
 FOLDS = 5
 
@@ -30,7 +30,7 @@ FOLDS = 5
 class Placing(NamedTuple):
     """The domain classifier, and what the later steps need of it."""
 
-    bag: Bag
+    weighting: Weighting
     linear: Linear
     nearness: np.ndarray  # terms by domains: the cosine with the domain's grown seeds
     logits: np.ndarray  # of the corpus's messages
@@ -67,13 +67,13 @@ def train_on(corpus: Corpus, job: Job, out: Path) -> Report:
         ],
         ranking.themes(topics, words, nearness, corpus.vectors[nouns], settings),
         find_hosts(corpus, columns, styles, domains.banned),
-        placing.bag.compounds,
+        placing.weighting.compounds,
     )
     save_json(out / "factors.json", card)
-    placing.bag.vocabulary.save(out / "words.json")
+    placing.weighting.vocabulary.save(out / "words.json")
     save_arrays(
         out / "domains.npz",
-        idf=placing.bag.idf.astype(np.float16),
+        idf=placing.weighting.idf.astype(np.float16),
         weights=placing.linear.weights.astype(np.float16),
         bias=placing.linear.bias.astype(np.float32),
     )
@@ -109,17 +109,17 @@ def place(corpus: Corpus, domains: Domains, job: Job, settings: Settings) -> Pla
     centres = np.stack(
         [membership.centre(corpus.vectors, *pair) for pair in zip(seeds, grown, strict=True)], 1
     )
-    bag, vectors = corpus.bag(domains.all_seeds())
-    bags = bag.transform(corpus.docs)
+    weighting, vectors = corpus.weighting(domains.all_seeds())
+    bags = weighting.transform(corpus.docs).matrix(len(vectors))
     linear, scores = membership.from_seeds(vectors @ centres, bags, typical), {}
     if job.labelled:
-        labelled = bag.transform([Doc(row.text) for row in job.labelled])
+        labelled = weighting.transform([Doc(row.text) for row in job.labelled]).matrix(len(vectors))
         features = membership.word_features(bags[:: 1 + len(corpus.docs) // 50_000], vectors)
         linear, scores = _supervise(linear, labelled, features, [*domains.seeds, OTHER], job)
     else:
         linear = linear.times(membership.CAUTION)
     nearness = corpus.vectors[: len(corpus.terms.words)] @ centres
-    return Placing(bag, linear, nearness, linear.logits(bags), scores)
+    return Placing(weighting, linear, nearness, linear.logits(bags), scores)
 
 
 def _supervise(

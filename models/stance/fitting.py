@@ -10,7 +10,8 @@ from sklearn.linear_model import Ridge
 
 from ..calibration import blend_weights
 from ..runtime import softmax
-from .linear import BUCKETS, CONTEXT, Linear, count, opening
+from ..text.ngrams import count_ngrams
+from .linear import BUCKETS, CONTEXT, Linear, opening
 from .settings import LABELS, Blend
 from .wording import SUBJECT, Wording
 
@@ -24,10 +25,10 @@ def widen(start: Linear, responses: Sequence[Wording], quotes: Sequence[Wording]
     topics = [digest for digest, rows in answers.items() if rows >= TOPIC_ROWS]
     texts = {opening(response) + " " + response.symbols for response in responses}
     texts |= {quote.symbols[:CONTEXT] for quote in quotes}
-    counts = np.bincount(count(sorted(texts)).columns, minlength=BUCKETS)
+    counts = np.bincount(count_ngrams(sorted(texts), 2).columns % BUCKETS, minlength=BUCKETS)
     frequencies = (start.frequencies + counts).clip(max=65_535).astype(np.uint16)
     topics = np.union1d(start.topics, np.array(topics, np.int64))
-    return Linear(start.texts + len(texts), frequencies, topics, start.weights)
+    return Linear(start.texts + len(texts), frequencies, topics, start.codes)
 
 
 def ridge(features: csr_array, truth: np.ndarray, start: np.ndarray) -> np.ndarray:

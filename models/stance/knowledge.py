@@ -15,6 +15,7 @@ import rjieba
 
 from ..arrays import load_arrays, save_arrays
 from ..text import Doc
+from ..text.ragged import spans
 
 FILE = "knowledge.npz"
 DOCUMENTS = 5
@@ -85,7 +86,7 @@ class Index(NamedTuple):
         ids, weights = ids[order], weights[order]
         ends = np.cumsum(self.starts[ids + 1] - self.starts[ids]).clip(max=POSTINGS)
         sizes = np.diff(ends, prepend=0)
-        cells = np.repeat(self.starts[ids] - (ends - sizes), sizes) + np.arange(sizes.sum())
+        cells = spans(self.starts[ids], sizes)
         products = np.repeat(weights, sizes) * np.log1p(self.counts[cells], dtype=np.float32)
         return self.postings[cells], products
 

@@ -14,7 +14,7 @@ from ..runtime import Session, by_length, softmax
 from ..serving import Classifier
 from ..text import Doc, Vocabulary
 from .knowledge import Index
-from .linear import Linear
+from .linear import STEP, Linear
 from .settings import LABELS, Summary
 from .wording import Wording, cues
 
@@ -29,21 +29,28 @@ class Quote(NamedTuple):
     inputs: dict[str, np.ndarray]
 
 
+class Read(NamedTuple):
+    docs: Sequence[Doc]
+    quotes: list[Quote]
+    parents: Sequence[Doc | None]
+    kinds: np.ndarray
+
+
 def load_vectors(folder: Path) -> np.ndarray:
     arrays = load_arrays(folder / "vectors.npz")
     return arrays["codes"] * arrays["scales"]
 
 
-class Model(Classifier):
+class Model(Classifier[Read]):
     def __init__(self, folder: Path) -> None:
         summary = load_json(folder / "stance.json", Summary)
         super().__init__(folder, summary.labels)
         self.settings, self.blends = summary.settings, summary.blends
-        self._columns = list(map(LABELS.index, self.labels))
+        self._columns = np.array(list(map(LABELS.index, self.labels)))
         self._branches = np.array([blend.branches for blend in self.blends])
         self._classes = np.array([blend.classes for blend in self.blends])[:, self._columns]
         self.vocabulary = Vocabulary.load(folder / "words.json")
-        self.words = self.vocabulary.ids
+        self.words = self.vocabulary.known
         self.vectors = load_vectors(folder)
         self.index = Index.open(folder)
         self.linear = Linear.load(folder) if self.settings.ngrams else None
@@ -52,31 +59,29 @@ class Model(Classifier):
         self._quotes: OrderedDict[str, Quote] = OrderedDict()
         self._lock = Lock()
 
-    def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
+    def read(self, docs: Sequence[Doc], *context: Any) -> Read:
         quotes = self._recall(context[0])
-        wordings = list(map(Wording.of, docs)), [quote.wording for quote in quotes]
-        weights = self._branches[[quote.wording.kind for quote in quotes]]
-        logits = weights[:, :1] * self._judge(docs, quotes, cues(*wordings))
+        return Read(docs, quotes, context[1], np.array([quote.wording.kind for quote in quotes]))
+
+    def judge(self, read: Read) -> np.ndarray:
+        wordings = list(map(Wording.of, read.docs)), [quote.wording for quote in read.quotes]
+        weights = self._branches[read.kinds]
+        logits = weights[:, :1] * self._network(read.docs, read.quotes, cues(*wordings))
         if self.linear:
-            features = self.linear.features(*wordings, context[1])
-            logits += weights[:, 1:] * (features @ self.linear.weights)
-        return softmax(logits[:, self._columns])
+            features = self.linear.features(*wordings, read.parents)
+            logits += weights[:, 1:] * STEP * (features @ self.linear.codes)
+        return softmax(logits.take(self._columns, 1))
 
-    def decide(self, probabilities: np.ndarray, *context: Any) -> np.ndarray:
-        kinds = [quote.wording.kind for quote in self._recall(context[0])]
-        return (probabilities * self._classes[kinds]).argmax(1)
+    def decide(self, probabilities: np.ndarray, read: Read) -> np.ndarray:
+        return (probabilities * self._classes[read.kinds]).argmax(1)
 
-    def verdicts(
-        self, labels: list[str], scores: list[float], docs: Sequence[Doc], *context: Any
-    ) -> list[Stance]:
-        if not self.index:
-            return list(map(Stance, labels, scores))
+    def verdicts(self, classes: list[int], scores: list[float], read: Read) -> list[Stance]:
         return [
-            Stance(label, score, knowledge=list(quote.knowledge))
-            for label, score, quote in zip(labels, scores, self._recall(context[0]), strict=True)
+            Stance(self.labels[index], score, knowledge=list(quote.knowledge))
+            for index, score, quote in zip(classes, scores, read.quotes, strict=True)
         ]
 
-    def _judge(self, docs: Sequence[Doc], quotes: list[Quote], cues: np.ndarray) -> np.ndarray:
+    def _network(self, docs: Sequence[Doc], quotes: list[Quote], cues: np.ndarray) -> np.ndarray:
         responses = self.vocabulary.spell([doc.words for doc in docs], self.settings.tokens)
         logits = np.empty((len(docs), len(LABELS)), np.float32)
         for rows, width in by_length(responses.lengths):
@@ -97,24 +102,24 @@ class Model(Classifier):
             known.update(zip((doc.text for doc in new), self._read_quotes(new), strict=True))
             with self._lock:
                 self._quotes.update(known)
-                while len(self._quotes) > max(CACHED_QUOTES, len(known)):  # decide() asks again
+                while len(self._quotes) > CACHED_QUOTES:
                     self._quotes.popitem(last=False)
         return [known[doc.text] for doc in docs]
 
     def _read_quotes(self, docs: list[Doc]) -> list[Quote]:
         quotes = []
-        for doc, (ids, states) in zip(docs, self._read("quote", docs), strict=True):
+        for doc, (ids, states) in zip(docs, self._states("quote", docs), strict=True):
             quote = Quote(Wording.of(doc), [], {"quote_ids": ids, "quote": states})
             if self.index:
                 quote.knowledge.extend(self.index.retrieve(doc, self.settings.sentences))
                 blanks = [""] * (self.settings.sentences - len(quote.knowledge))
-                read = self._read("memory", list(map(Doc, quote.knowledge + blanks)))
+                read = self._states("memory", list(map(Doc, quote.knowledge + blanks)))
                 ids, states = map(np.concatenate, zip(*read, strict=True))
                 quote.inputs.update(memory_ids=ids, memory=states)
             quotes.append(quote)
         return quotes
 
-    def _read(self, reader: str, docs: list[Doc]) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _states(self, reader: str, docs: list[Doc]) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each text's word ids and hidden states, padded to `quote_tokens`."""
         limit = self.settings.quote_tokens
         texts = self.vocabulary.spell([doc.words for doc in docs], limit)

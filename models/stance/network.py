@@ -21,7 +21,7 @@ class Reader(Network):
         self.lstm = BiLSTM(size, hidden)
 
     def forward(self, ids: Tensor, vectors: Tensor) -> Tensor:
-        return self.lstm(vectors, ids > 0) * (ids > 0)[..., None]
+        return self.lstm(vectors, ids > 0)
 
     def example(self, batch: int, length: int) -> dict[str, Tensor]:
         vectors = torch.randn(batch, length, self.arguments["size"])
@@ -89,7 +89,7 @@ class Judge(Network):
         q = _weighted(masked_softmax(self.quote_attention(quote)[..., 0], quote_mask), quote)
         if self.matching:
             vectors = self.matching.condition(vectors, q)
-        response = self.lstm(vectors, mask) * mask[..., None]
+        response = self.lstm(vectors, mask)
         r = _weighted(masked_softmax(self.response_attention(response)[..., 0], mask), response)
 
         affinity = self.cross(response) @ quote.transpose(1, 2)

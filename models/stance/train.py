@@ -15,7 +15,7 @@ from ..vectors import general
 from .fitting import fit_blend, ridge, widen
 from .indexing import build_index
 from .learner import Learner, Pairs, Words
-from .linear import Linear
+from .linear import BUCKETS, STEP, Linear
 from .model import load_vectors
 from .rows import Rows
 from .settings import DEFAULT, LABELS, PAPER, Blend, Settings, Summary
@@ -48,7 +48,7 @@ class Branches:
             cues(responses, quotes),
         )
         self.linear = widen(Linear.load(starter) if starter else Linear.empty(), responses, quotes)
-        self.features = self.linear.features(responses, quotes, rows.parents).tocsr()
+        self.features = self.linear.features(responses, quotes, rows.parents).matrix(BUCKETS)
 
     def network(self, rows: np.ndarray, description: str) -> Learner:
         seed_torch(self.job.seed)
@@ -59,7 +59,7 @@ class Branches:
         return learner
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
-        return ridge(self.features[rows], self.truth[rows], self.linear.weights)
+        return ridge(self.features[rows], self.truth[rows], self.linear.codes * STEP)
 
     def rehearse(self, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray, Learner | None]:
         """The held-out rows, each branch's logits for them, and the last network trained."""
@@ -110,8 +110,7 @@ def train(job: Job, out: Path) -> Report:
     learner.save(out)
     branches.vocabulary.save(out / "words.json")
     if settings.ngrams:
-        branches.linear.weights = branches.weights(everything)
-        branches.linear.save(out)
+        branches.linear.save(out, branches.weights(everything))
     save_arrays(out / "seen.npz", digests=np.union1d(seen, digests))
     save_json(out / "stance.json", Summary(settings, labels, blends))
     return report

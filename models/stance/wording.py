@@ -10,14 +10,15 @@ import numpy as np
 
 from ..text import Doc
 
-CUES = 14
+CUES, COUNTS = 14, 11  # the first cues are counts, and the rest shares
 LONGEST = 400  # characters that are read of either text
 PHRASE = 8  # a quote of so few different symbols names a subject...
 SENTENCE = 24  # ...and of so few, makes one claim
 # Kinds of quote. Replies to each have their own habits, and so their own calibration.
 KINDS = SUBJECT, POST, ENGLISH, CLAIM = range(4)
 
-_WORD = re.compile(r"(\[[^][]{1,8}\]|[a-z]{2,}(?:['’][a-z]+)?)")
+# An emoticon or an English word. Opening with one set of characters lets the engine skip to it.
+_WORD = re.compile(r"([\[a-z](?:(?<=\[)[^][]{1,8}\]|(?<!\[)[a-z]+(?:['’][a-z]+)?))")
 _ENGLISH_NEGATION = re.compile(r"not?|never|none|nothing|cannot|\w+n['’]t")
 _NEGATED = re.compile("[不没无未非别¬](?=(.{0,2}))")
 
@@ -57,24 +58,25 @@ def _symbol(word: str) -> str:
 
 def cues(responses: Sequence[Wording], quotes: Sequence[Wording]) -> np.ndarray:
     """How much of each text the other repeats, and what is negated on one side only."""
-    counts = []
+    numbers: list[float] = []
     for response, quote in zip(responses, quotes, strict=True):
         shared = response.present & quote.present
-        counts.append(
-            (
-                len(shared),
-                len(response.present),
-                len(quote.present),
-                len(quote.present) - len(shared),
-                len(response.symbols),
-                response.negations,
-                quote.negations,
-                len(shared & (response.negated - quote.negated)),
-                len(shared & (quote.negated - response.negated)),
-                len(response.negated & quote.negated),
-                response.symbols.count("?"),
-            )
+        both, said, quoted = len(shared), len(response.present), len(quote.present)
+        negated_by_both = len(response.negated & quote.negated)
+        numbers += (
+            both,
+            said,
+            quoted,
+            quoted - both,
+            len(response.symbols),
+            response.negations,
+            quote.negations,
+            len(shared & response.negated) - negated_by_both,
+            len(shared & quote.negated) - negated_by_both,
+            negated_by_both,
+            response.symbols.count("?"),
         )
-    table = np.array(counts, np.float32)
-    coverage = table[:, :1] / np.maximum(table[:, 1:3], 1)
-    return np.hstack([np.log1p(table) / 2, 2 * coverage, table[:, 2:3] <= PHRASE])
+        numbers += 2 * both / (said or 1), 2 * both / (quoted or 1), quoted <= PHRASE
+    table = np.array(numbers, np.float32).reshape(-1, CUES)
+    table[:, :COUNTS] = np.log1p(table[:, :COUNTS]) / 2
+    return table

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import load_arrays, unit
-from ..text import Doc, Vocabulary
+from ..text import Bag, Doc, Vocabulary
 from ..text.doc import segment
 from ..text.ngrams import Ngrams
 from ..text.normalise import fold
 from ..vectors import Vectors, general
-from .linear import CHARACTER_LIMIT, WORD_LIMIT, Featuriser
+from .linear import CHARACTER_LIMIT, WORD_LIMIT, Features, Featuriser
 
 GENERAL_WORDS = 20_000  # so that tomorrow's comments are understood too
 NGRAMS = 40_000
@@ -33,13 +33,14 @@ class Corpus:
         self.role_scores = self._role_scores(starter)
 
         counts = self.ids.counts(len(self.vocabulary))
-        counts.sum_duplicates()
         self.frequency = np.bincount(counts.indices, minlength=len(self.vocabulary))
         rarity = np.log((2 + len(docs)) / (1 + self.frequency)).astype(np.float32) ** 0.3
         texts = [doc.text[:CHARACTER_LIMIT] for doc in docs]
         ngrams = Ngrams.fit(texts, min_count=2, size=NGRAMS)
         self.featurise = Featuriser(rarity, np.exp(self.role_scores), ngrams)
-        self.features = self.featurise(self.ids, texts)
+        *bags, roles = self.featurise(self.ids, texts)
+        widths = len(rarity), len(rarity), len(ngrams.hashes)
+        self.features = Features(*map(Bag.matrix, bags, widths), roles)
 
     def vectors_of(self, words: Sequence[str]) -> np.ndarray:
         return unit(np.hstack([weight * space.of(words) for space, weight in self._spaces]))

@@ -1,27 +1,25 @@
 """The two linear branches beside the network. Both are tables with a row for each word."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ..runtime import softmax
-from ..text import Ragged
+from ..text import Bag, Ragged
 from ..text.ngrams import Ngrams
 
 WORD_LIMIT = 128
 CHARACTER_LIMIT = 400
 
+Sparse = TypeVar("Sparse")  # a Bag in serving, and a scipy matrix in training
 
-class Features(NamedTuple):
-    mentions: csr_array  # the square root of each word's count
-    bag: csr_array  # the same, weighted by rarity and of unit length
-    ngrams: csr_array
+
+class Features(NamedTuple, Generic[Sparse]):
+    mentions: Sparse  # the square root of each word's count
+    bag: Sparse  # the same, weighted by rarity and of unit length
+    ngrams: Sparse
     roles: np.ndarray  # what the starter's role model makes of the message
-
-    def take(self, rows: np.ndarray) -> "Features":
-        return Features(*(part[rows] for part in self))  # type: ignore[arg-type]
 
 
 class Featuriser(NamedTuple):
@@ -29,16 +27,12 @@ class Featuriser(NamedTuple):
     role_odds: np.ndarray
     ngrams: Ngrams
 
-    def __call__(self, ids: Ragged, texts: Sequence[str]) -> Features:
-        mentions = ids.counts(len(self.rarity))
-        mentions.sum_duplicates()
-        np.sqrt(mentions.data, out=mentions.data)
-        weights = mentions.data * self.rarity[mentions.indices]
-        rows = np.repeat(np.arange(len(texts)), np.diff(mentions.indptr))
-        weights /= np.sqrt(np.bincount(rows, weights * weights))[rows]
+    def __call__(self, ids: Ragged, texts: Sequence[str]) -> Features[Bag]:
+        mentions = ids.bag()
+        np.sqrt(mentions.values, out=mentions.values)
         return Features(
             mentions,
-            csr_array((weights, mentions.indices, mentions.indptr), mentions.shape),
+            mentions.unit(mentions.values * self.rarity[mentions.columns]),
             self.ngrams.transform([text[:CHARACTER_LIMIT] for text in texts]),
             softmax(np.log1p(mentions @ self.role_odds)),
         )
@@ -63,6 +57,6 @@ class Wording(NamedTuple):
     wording_bias: np.ndarray
 
     def logits(self, features: Features) -> np.ndarray:
-        roles = (features.roles[:, :, None] * self.role_weights).sum(1)  # BLAS varies by batch
+        roles = np.einsum("dr,rc->dc", features.roles, self.role_weights)  # BLAS varies by batch
         words = features.bag @ self.word_weights + features.ngrams @ self.ngram_weights
         return words + roles + self.wording_bias

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -11,9 +11,9 @@ from ..arrays import load_arrays, load_json
 from ..results import Target, Term
 from ..runtime import Session, softmax
 from ..serving import Classifier
-from ..text import Doc, Ragged, Vocabulary
+from ..text import Bag, Doc, Ragged, Vocabulary
 from ..text.ngrams import Ngrams
-from .linear import WORD_LIMIT, Featuriser, Keywords, Wording
+from .linear import WORD_LIMIT, Features, Featuriser, Keywords, Wording
 
 TERMS = 3
 
@@ -26,12 +26,18 @@ class Summary(Struct):
     auxiliary_topics: list[list[str]]
 
 
-class Model(Classifier):
+class Read(NamedTuple):
+    docs: Sequence[Doc]
+    ids: Ragged
+    features: Features[Bag]
+
+
+class Model(Classifier[Read]):
     def __init__(self, folder: Path) -> None:
         self.summary = load_json(folder / "summary.json", Summary)
         super().__init__(folder, self.summary.labels)
         self.vocabulary = Vocabulary.load(folder / "words.json")
-        self.words = self.vocabulary.ids
+        self.words = self.vocabulary.known
         self._network = Session(folder, "dual-topic")
         arrays = load_arrays(folder / "linear.npz")
         self._ngrams = Ngrams.of(arrays)
@@ -41,22 +47,20 @@ class Model(Classifier):
         self._wording = Wording(*map(arrays.__getitem__, Wording._fields))
         self._evidence = arrays["evidence"]
 
-    def probabilities(self, docs: Sequence[Doc], *context: Any) -> np.ndarray:
-        ids = self._ids(docs)
-        features = self._featurise(ids, [doc.text for doc in docs])
-        network, keywords, wording = self.summary.blend
-        logits = keywords * self.keywords.logits(features) + wording * self._wording.logits(
-            features
-        )
-        return softmax(logits + network * self._network.map(ids) if network else logits)
+    def read(self, docs: Sequence[Doc], *context: Any) -> Read:
+        ids = self.vocabulary.spell([doc.words for doc in docs], WORD_LIMIT)
+        return Read(docs, ids, self._featurise(ids, [doc.text for doc in docs]))
 
-    def verdicts(
-        self, labels: list[str], scores: list[float], docs: Sequence[Doc], *context: Any
-    ) -> list[Target]:
-        terms = self._terms(docs, np.array(list(map(self.labels.index, labels))))
+    def judge(self, read: Read) -> np.ndarray:
+        network, keywords, wording = self.summary.blend
+        logits = keywords * self.keywords.logits(read.features)
+        logits += wording * self._wording.logits(read.features)
+        return softmax(logits + network * self._network.map(read.ids) if network else logits)
+
+    def verdicts(self, classes: list[int], scores: list[float], read: Read) -> list[Target]:
         return [
-            Target(label, score, terms=found)
-            for label, score, found in zip(labels, scores, terms, strict=True)
+            Target(self.labels[index], score, terms=terms)
+            for index, score, terms in zip(classes, scores, self._terms(read, classes), strict=True)
         ]
 
     def describe(self) -> dict[str, list[Any]]:
@@ -68,22 +72,16 @@ class Model(Classifier):
             ],
         }
 
-    def _ids(self, docs: Sequence[Doc]) -> Ragged:
-        return self.vocabulary.spell((doc.words for doc in docs), WORD_LIMIT)
-
-    def _terms(self, docs: Sequence[Doc], classes: np.ndarray) -> list[list[Term]]:
+    def _terms(self, read: Read, classes: list[int]) -> list[list[Term]]:
         """The words that speak most for each doc's class, strongest first."""
-        ids = self._ids(docs)
-        rows = np.repeat(np.arange(len(docs)), ids.lengths)
-        evidence = self._evidence[ids.values, classes[rows]]
-        strongest = np.zeros(len(docs), np.float32)
+        rows, ids, *_ = read.features.mentions
+        evidence = self._evidence[ids, np.array(classes)[rows]]
+        strongest = np.zeros(len(classes), np.float32)
         np.maximum.at(strongest, rows, evidence)
-        kept = np.flatnonzero(evidence > 0.6 * strongest[rows])
-        kept = kept[np.argsort(-evidence[kept], kind="stable")]
-        terms: list[list[Term]] = [[] for _ in docs]
-        for row, id in dict.fromkeys(
-            zip(rows[kept].tolist(), ids.values[kept].tolist(), strict=True)
-        ):
+        kept = (evidence > 0.6 * strongest[rows]).nonzero()[0]
+        kept = kept[(-evidence[kept]).argsort(kind="stable")]
+        terms: list[list[Term]] = [[] for _ in classes]
+        for row, id in zip(rows[kept].tolist(), ids[kept].tolist(), strict=True):
             if len(terms[row]) < TERMS:
-                terms[row].append(docs[row].term(self.vocabulary.words[id]))
+                terms[row].append(read.docs[row].term(self.vocabulary.words[id]))
         return terms

@@ -1,5 +1,6 @@
 """Choosing the comments most worth labelling next."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +11,16 @@ from ..job import Example
 from ..metrics import OTHER
 from ..runtime import softmax
 from ..text import Doc
+from ..text.normalise import EMOTICON
 from ..vectors import general
 from .corpus import Corpus
 from .learner import Labels, Learner
 
 POOL_LIMIT = 10_000
 CANDIDATES = 5  # for each pick
+FEWEST_CHARACTERS = 4  # different Chinese ones
+
+_CHINESE = re.compile("[一-鿿]")
 
 
 def suggest(
@@ -30,7 +35,7 @@ def suggest(
     seen = {doc.text for doc in known}
     order = np.random.default_rng(seed).permutation(len(texts))[: 2 * POOL_LIMIT]
     drawn = ((int(index), Doc(texts[int(index)])) for index in order)
-    fresh = {doc.text: (i, doc) for i, doc in drawn if not doc.blank and doc.text not in seen}
+    fresh = {doc.text: (i, doc) for i, doc in drawn if doc.text not in seen and _speaks(doc)}
     if not fresh:
         return []
     indexes, docs = zip(*list(fresh.values())[:POOL_LIMIT], strict=True)
@@ -47,6 +52,11 @@ def suggest(
     unsure = np.argsort(best - runner_up, kind="stable")[: CANDIDATES * count]
     picks = unsure[_representatives(meanings[unsure], count)]
     return [(indexes[row], str(names[probabilities[row].argmax()])) for row in picks]
+
+
+def _speaks(doc: Doc) -> bool:
+    """#NAME?, 666 and 哈哈哈哈 teach nothing, and are so alike that they would be picked first."""
+    return len(set(_CHINESE.findall(EMOTICON.sub("", doc.text)))) >= FEWEST_CHARACTERS
 
 
 def _representatives(vectors: np.ndarray, count: int) -> list[int]:

@@ -1,6 +1,8 @@
 """The one path from raw text to model input, for training and serving alike."""
 
+from .bag import Bag
 from .doc import Doc
-from .vocabulary import Ragged, Vocabulary
+from .ragged import Ragged
+from .vocabulary import Vocabulary
 
-__all__ = ["Doc", "Ragged", "Vocabulary"]
+__all__ = ["Bag", "Doc", "Ragged", "Vocabulary"]

@@ -19,13 +19,14 @@ class Doc:
     Term(word='平台', start=5, end=7)
     """
 
-    __slots__ = ("_history", "_words", "blank", "quoted", "raw", "tags", "text")
+    __slots__ = ("_content", "_history", "_words", "blank", "quoted", "raw", "tags", "text")
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
         self.text, self.tags, self.quoted, self._history = normalise(raw)
         self.blank = not has_words(self.text)
         self._words: list[str] | None = None
+        self._content: list[str] | None = None
 
     @property
     def words(self) -> list[str]:
@@ -36,8 +37,12 @@ class Doc:
 
     def content_words(self) -> list[str]:
         """The words that can carry a subject: no stop words, numbers or single characters."""
-        stop = stop_words()
-        return [w for w in self.words if len(w) > 1 and w[0].isalpha() and w not in stop]
+        if self._content is None:
+            stop = stop_words()
+            self._content = [
+                w for w in self.words if len(w) > 1 and w not in stop and w[0].isalpha()
+            ]
+        return self._content
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` stands in the raw text."""

@@ -1,13 +1,14 @@
 """TF-IDF over hashed character n-grams, for a whole batch at once."""
 
+import codecs
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
+from .bag import Bag
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Ngrams(NamedTuple):
@@ -20,7 +21,7 @@ class Ngrams(NamedTuple):
         cls, texts: Sequence[str], longest: int = 2, min_count: int = 1, size: int | None = None
     ) -> Self:
         """Keeps the `size` n-grams that the most texts have."""
-        hashes, counts = np.unique(count_ngrams(texts, longest)[0], return_counts=True)
+        hashes, counts = np.unique(count_ngrams(texts, longest).columns, return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[:size])
         kept = kept[counts[kept] >= min(min_count, counts.max())]
         idf = 1 + np.log((1 + len(texts)) / (1 + counts[kept]))
@@ -29,29 +30,38 @@ class Ngrams(NamedTuple):
     @classmethod
     def of(cls, arrays: dict[str, np.ndarray]) -> Self:
         """From arrays that `_asdict()` was saved among."""
-        return cls(arrays["hashes"], arrays["idf"], int(arrays["longest"]))
+        return cls(arrays["hashes"], arrays["idf"].astype(np.float32), int(arrays["longest"]))
 
-    def transform(self, texts: Sequence[str]) -> csr_array:
-        """Rows of unit length, with sublinear counts."""
-        hashes, rows, counts = count_ngrams(texts, self.longest)
-        columns = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
-        known = np.flatnonzero(self.hashes[columns] == hashes)
-        rows, columns = rows[known], columns[known].astype(np.int32)
-        values = (1 + np.log(counts[known].astype(np.float32))) * self.idf[columns]
-        values /= np.sqrt(np.bincount(rows, values * values))[rows]
-        return csr_array((values, (rows, columns)), shape=(len(texts), len(self.hashes)))
+    def transform(self, texts: Sequence[str]) -> Bag:
+        known = count_ngrams(texts, self.longest).among(self.hashes)
+        return tf_idf(known, self.idf[known.columns])
 
 
-def count_ngrams(texts: Sequence[str], longest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Hash, row and count of every n-gram of every text, ordered by hash and then by row."""
-    codes = np.frombuffer("".join(texts).encode("utf-32"), np.uint32)[1:].astype(np.uint64)
-    rows = np.repeat(np.arange(len(texts), dtype=np.uint64), list(map(len, texts)))
-    state = np.zeros(len(codes), np.uint64)
-    parts = []
-    for extra in range(longest):
-        state = (state[: max(0, len(codes) - extra)] + codes[extra:]) * _MIXER
-        state ^= state >> _HALF
-        keyed = state << _HALF | rows[extra:]
-        parts.append(keyed[rows[extra:] == rows[: len(state)]] if extra else keyed)
-    keys, counts = np.unique(np.concatenate(parts), return_counts=True)
-    return (keys >> _HALF).astype(np.uint32), keys.astype(np.int32), counts
+def tf_idf(counts: Bag, idf: np.ndarray) -> Bag:
+    """Rows of unit length, with sublinear counts. `idf` has an entry for each cell."""
+    return counts.unit((1 + np.log(counts.values)) * idf)
+
+
+def count_ngrams(texts: Sequence[str], longest: int) -> Bag:
+    """An n-gram's column is its hash, of 32 bits."""
+    codes, rows = code_points(texts)
+    state = _mixed(codes)
+    hashes, owners = [state], [rows]
+    for extra in range(1, longest):
+        state = _mixed(state[:-1] + codes[extra:])
+        within = rows[extra:] == rows[:-extra]
+        hashes.append(state[within])
+        owners.append(rows[extra:][within])
+    return Bag.count(np.concatenate(owners), np.concatenate(hashes), len(texts))
+
+
+def code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Every character's number, and its row."""
+    codes = np.frombuffer(codecs.utf_32_le_encode("".join(texts))[0], np.uint32)
+    return codes.astype(np.uint64), np.arange(len(texts)).repeat(list(map(len, texts)))
+
+
+def _mixed(state: np.ndarray) -> np.ndarray:
+    state = state * MIXER
+    state ^= state >> 32
+    return state

@@ -1,53 +1,27 @@
 """Words to ids."""
 
-import json
+import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import chain, repeat
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-
-class Ragged(NamedTuple):
-    """Rows of different lengths: row i is `values[bounds[i]:bounds[i + 1]]`."""
-
-    values: np.ndarray
-    bounds: np.ndarray
-
-    @classmethod
-    def of(cls, rows: Sequence[Sequence[int]]) -> Self:
-        bounds = np.cumsum([0, *map(len, rows)])
-        return cls(np.fromiter(chain.from_iterable(rows), np.int32, int(bounds[-1])), bounds)
-
-    @property
-    def lengths(self) -> np.ndarray:
-        return self.bounds[1:] - self.bounds[:-1]
-
-    def counts(self, columns: int) -> csr_array:
-        """How often each row holds each value."""
-        ones = np.ones(len(self.values), np.float32)
-        return csr_array((ones, self.values, self.bounds), (len(self.lengths), columns), copy=True)
-
-    def padded(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
-        """The given rows as a matrix, cut or filled with zeros to `width` (the longest's)."""
-        starts = self.bounds[rows]
-        lengths = self.bounds[rows + 1] - starts
-        columns = np.arange(width or max(1, lengths.max(initial=0)))
-        filled = columns < lengths[:, None]
-        matrix = np.zeros(filled.shape, self.values.dtype)
-        matrix[filled] = self.values[(starts[:, None] + columns)[filled]]
-        return matrix
+from ..arrays import load_json, save_json
+from .ragged import Ragged
 
 
 class Vocabulary:
     """A list of words whose id 0 is the padding."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        self.words = ["", *(word for word in dict.fromkeys(words) if word.strip())]
-        self.ids = {word: id for id, word in enumerate(self.words) if id}
+        # Interned, since the models of a bundle know much the same words.
+        self.words = ["", *filter(str.strip, dict.fromkeys(map(sys.intern, words)))]
+        packed = np.arange(1, len(self.words), dtype=np.int32).view("V4").tolist()
+        self._packed = _Speller(zip(self.words[1:], packed, strict=True))
 
     @classmethod
     def count(
@@ -59,29 +33,36 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(json.loads(path.read_bytes()))
+        return cls(load_json(path, list[str]))
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(self.words[1:], ensure_ascii=False), encoding="utf-8")
+        save_json(path, self.words[1:])
 
     def __len__(self) -> int:
         return len(self.words)
 
+    @property
+    def known(self) -> Collection[str]:
+        return self._packed.keys()
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {word: id for id, word in enumerate(self.words) if id}
+
     def encode(self, rows: Iterable[Sequence[str]]) -> Ragged:
         """Unknown words are left out."""
-        get = self.ids.get
-        return Ragged.of([list(filter(None, map(get, row))) for row in rows])
+        get, nothing = self._packed.get, repeat(b"")
+        return Ragged.unpack([b"".join(map(get, row, nothing)) for row in rows])
 
     def spell(self, rows: Iterable[Sequence[str]], limit: int) -> Ragged:
         """At most `limit` ids a row. An unknown word is spelled in its known characters."""
-        get = self.ids.get
-        spelled = []
-        for row in rows:
-            ids: list[int] = []
-            for word in row[: 2 * limit]:  # in English every other token is a space
-                if id := get(word):
-                    ids.append(id)
-                elif not word.isascii():
-                    ids += filter(None, map(get, word))
-            spelled.append(ids[:limit])
-        return Ragged.of(spelled)
+        spell = self._packed.__getitem__
+        # In English every other token is a space.
+        return Ragged.unpack([b"".join(map(spell, row[: 2 * limit]))[: 4 * limit] for row in rows])
+
+
+class _Speller(dict[str, bytes]):
+    """Each word's id as four bytes, so that a row is encoded by one join."""
+
+    def __missing__(self, word: str) -> bytes:
+        return b"" if word.isascii() else b"".join(map(self.get, word, repeat(b"")))

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from ..text import Ragged
+from ..text.ragged import spans
 
 _ROWS = 256  # their biterms stay in the processor's cache
 
@@ -40,22 +41,22 @@ class Btm:
 
     def posterior(self, ids: Ragged) -> np.ndarray:
         """P(z|d), the mean of P(z|b) over a message's biterms. No words at all give θ."""
-        starts = range(0, len(ids.lengths), _ROWS)
+        starts = range(0, len(ids.bounds) - 1, _ROWS)
         return np.concatenate(
             [self._posterior(ids.values, ids.bounds[at : at + _ROWS + 1]) for at in starts]
         )
 
     def _posterior(self, values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        words, lengths = values[bounds[0] : bounds[-1]], np.diff(bounds)
-        if (missing := np.maximum(2 - lengths, 0)).any():
-            words = np.insert(words, np.repeat(bounds[1:] - bounds[0], missing), 0)
-            lengths = lengths + missing
-        ends, places = lengths.cumsum(), np.arange(len(words))
-        partners = np.minimum(np.repeat(ends, lengths) - places - 1, self.window - 1)
-        firsts = partners.cumsum() - partners
-        right = np.arange(partners.sum()) + np.repeat(places + 1 - firsts, partners)
+        given = bounds[1:] - bounds[:-1]
+        lengths = np.maximum(given, 2)  # a shorter message is padded to one biterm
+        ends = lengths.cumsum()
+        starts = ends - lengths
+        words = np.zeros(ends[-1], np.intp)
+        words[spans(starts, given)] = values[bounds[0] : bounds[-1]]
+        following = np.arange(1, len(words) + 1)
+        partners = np.minimum(ends.repeat(lengths) - following, self.window - 1)
         factors = self._factors.take(words, 0)
-        joint = factors.repeat(partners, 0) * factors.take(right, 0)
+        joint = factors.repeat(partners, 0) * factors.take(spans(following, partners), 0)
         joint /= np.einsum("bz->b", joint)[:, None]
-        sums = np.add.reduceat(joint, firsts[ends - lengths])
-        return sums / sums.sum(1, keepdims=True)
+        sums = np.add.reduceat(joint, (partners.cumsum() - partners)[starts])
+        return sums / np.add.reduce(sums, 1, keepdims=True)

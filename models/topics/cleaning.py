@@ -30,7 +30,7 @@ def without_copies(ids: Ragged) -> Ragged:
 
     This also catches a pasted post with a new opening, a changed word or another hashtag.
     """
-    rows = np.repeat(np.arange(len(ids.lengths)), ids.lengths)
+    rows = ids.rows
     starts = np.flatnonzero(rows[RUN - 1 :] == rows[: max(0, len(rows) - RUN + 1)])
     runs = np.zeros(len(starts), np.uint64)
     for step in range(RUN):

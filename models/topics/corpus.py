@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from ..errors import FengxiangError
 from ..text import Doc, Ragged, Vocabulary
 from .cleaning import without_copies
-from .quality import TOP, incidence
+from .quality import TOP
 from .settings import Settings
 from .terms import Terms
 
@@ -42,4 +42,4 @@ class Corpus(NamedTuple):
                 f"such messages and {TOP} such words, and are better with thousands: crawl more."
             )
         ids = Ragged.of([encoded[at].tolist() for at in kept])
-        return cls([docs[at] for at in kept], vocabulary, ids, incidence(ids, len(vocabulary)))
+        return cls([docs[at] for at in kept], vocabulary, ids, ids.counts(len(vocabulary)))

@@ -13,10 +13,10 @@ from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ..arrays import load_arrays
-from ..text import Doc
+from ..text import Bag, Doc, Ragged
+from ..text.ngrams import MIXER, code_points
 from ..text.normalise import EMOTICON
 
 LENGTH = 300  # characters read of a message
@@ -32,20 +32,17 @@ def said(doc: Doc) -> str:
     return " ".join([*doc.tags, doc.text, doc.quoted])[:LENGTH].strip()
 
 
-def features(docs: Sequence[Doc]) -> tuple[np.ndarray, np.ndarray]:
-    """The key and the row of each distinct feature of each doc, ordered by key."""
+def features(docs: Sequence[Doc]) -> Bag:
+    """A feature's column is its key."""
     texts = [EMOTICON.sub("", text) if "[" in text else text for text in map(said, docs)]
-    codes = np.frombuffer("".join(texts).encode("utf-32"), np.uint32)[1:].astype(np.uint64)
-    rows = np.repeat(np.arange(len(docs), dtype=np.uint64), list(map(len, texts)))
+    codes, rows = code_points(texts)
     within = rows[1:] == rows[:-1]
-    pairs = (codes[:-1] << 21 | codes[1:])[within] * np.uint64(0x9E3779B97F4A7C15) >> 34
+    pairs = (codes[:-1] << 21 | codes[1:])[within] * MIXER >> 34
     words = [[word for word in doc.words[:LENGTH] if len(word) > 1] for doc in docs]
     hashes = [crc32(word.encode()) & ~3 | 2 + (word[0] == "[") for word in chain(*words)]
     keys = np.concatenate([codes << 2, pairs << 2 | 1, np.array(hashes, np.uint64)])
-    word_rows = np.repeat(np.arange(len(docs), dtype=np.uint64), list(map(len, words)))
-    found = np.sort(keys << 32 | np.concatenate([rows, rows[1:][within], word_rows]))
-    found = np.delete(found, np.flatnonzero(found[1:] == found[:-1]))
-    return (found >> 32).astype(np.uint32), found.astype(np.int32)
+    word_rows = np.arange(len(docs)).repeat(list(map(len, words)))
+    return Bag.count(np.concatenate([rows, rows[1:][within], word_rows]), keys, len(docs))
 
 
 def look_up(table: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +60,7 @@ class Usage(NamedTuple):
 
     @classmethod
     def of(cls, docs: Sequence[Doc]) -> Self:
-        keys, counts = np.unique(features(docs)[0], return_counts=True)
+        keys, counts = np.unique(features(docs).columns, return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_FEATURES])
         return cls(keys[kept], counts[kept].astype(np.int32), np.array(counts.sum()))
 
@@ -84,7 +81,7 @@ class Background(NamedTuple):
 
     def rare(self, words: Sequence[str]) -> list[str]:
         """The words that few comments have, such as names: not 赔偿 or 媒体."""
-        rates = (self.at(features([Doc(word)])[0])[:, 0].min(initial=0) for word in words)
+        rates = (self.at(features([Doc(word)]).columns)[:, 0].min(initial=0) for word in words)
         return [word for word, rate in zip(words, rates, strict=True) if rate < np.log(COMMON / 2)]
 
 
@@ -94,8 +91,8 @@ class Judge(NamedTuple):
     output: np.ndarray
     length: np.ndarray  # how the sizes of a message and of the bundle scale and shift the sum
 
-    def weights(self, cases: Sequence[Usage]) -> tuple[np.ndarray, csr_array]:
-        """Sorted keys, and each one's evidence for each case."""
+    def weights(self, cases: Sequence[Usage]) -> tuple[np.ndarray, Ragged, np.ndarray]:
+        """Sorted keys; the cases that each one says anything of; and its evidence for those."""
         common = self.background.keys[self.background.statistics[:-1, 0] > np.log(COMMON)]
         keys = np.unique(np.concatenate([common, *(case.keys for case in cases)]))
         rows, values = [], []
@@ -104,9 +101,11 @@ class Judge(NamedTuple):
             gate, shift = (hidden @ self.output[:-1] + self.output[-1]).T
             rows.append(places)
             values.append(given[:, 0] * (1 + np.tanh(gate)) + shift)
-        columns = np.repeat(np.arange(len(cases)), list(map(len, rows)))
-        entries = np.concatenate(values), (np.concatenate(rows), columns)
-        return keys, csr_array(entries, shape=(len(keys), len(cases)))
+        owners = np.arange(len(cases), dtype=np.int32).repeat(list(map(len, rows)))
+        places = np.concatenate(rows)
+        order = places.argsort(kind="stable")
+        bounds = places[order].searchsorted(np.arange(len(keys) + 1))
+        return keys, Ragged(owners[order], bounds), np.concatenate(values)[order]
 
 
 def inputs(

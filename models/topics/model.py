@@ -40,7 +40,7 @@ class Model(serving.Model):
         self.btm = Btm.of(load_arrays(folder / "btm.npz"))
         self.usage = Usage(**load_arrays(folder / "usage.npz"))
         self.terms = Terms(self.case.names)
-        self.words, self.elements = self.vocabulary.ids, self.case.elements
+        self.words, self.elements = self.vocabulary.known, self.case.elements
 
     def membership(self, docs: Sequence[Doc]) -> np.ndarray:
         """P(z|d) for the shown topics. A message with no known word gets zeros."""
@@ -49,10 +49,11 @@ class Model(serving.Model):
 
     def predict(self, docs: Sequence[Doc], *context: Any) -> list[Topic | None]:
         membership = self.membership(docs)
-        best = [self.case.topics[index] for index in membership.argmax(1).tolist()]
+        best = membership.argmax(1)
+        topics = map(self.case.topics.__getitem__, best.tolist())
         return [
             Topic(topic.label, score, topic.words[:SHOWN]) if score >= FAINT else None
-            for topic, score in zip(best, serving.rounded(np.max(membership, 1)), strict=True)
+            for topic, score in zip(topics, serving.scores_of(membership, best), strict=True)
         ]
 
     def describe(self) -> dict[str, list[Any]]:

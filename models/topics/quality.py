@@ -31,13 +31,7 @@ def occurrences(words: list[str], texts: Sequence[str]) -> csr_array:
     """Which words each distinct message has as substrings."""
     find = AhoCorasick(words).find_matches_as_indexes
     rows = [list({hit[0] for hit in find(text, overlapping=True)}) for text in dict.fromkeys(texts)]
-    return incidence(Ragged.of(rows), len(words))
-
-
-def incidence(ids: Ragged, width: int) -> csr_array:
-    """A one for each id of each row."""
-    ones = np.ones(len(ids.values), np.float32)
-    return csr_array((ones, ids.values.copy(), ids.bounds), shape=(len(ids.lengths), width))
+    return Ragged.of(rows).counts(len(words))
 
 
 def npmi(present: csr_array) -> np.ndarray:

@@ -5,17 +5,18 @@ from itertools import chain
 
 import numpy as np
 from ahocorasick_rs import AhoCorasick
-from scipy.sparse import csr_array
 
 from ..runtime import softmax
 from ..text import Doc
-from .evidence import Judge, Usage, features, look_up, said, shipped
+from ..text.ragged import spans
+from .evidence import Judge, Usage, features, said, shipped
 from .model import Model
 
 SURE = 0.4  # about half the F1 that routing reaches, which is where F1 is highest
 # A small corpus cannot tell its subject from its manner of speaking. So a message without a rare
 # element of the case loses this much log-odds for each halving of the corpus below a usual size.
 DOUBT, USUAL_FEATURES = 2.5, 30_000  # about 600 comments
+PAIRS = 2048  # of a message and a case, that are weighed at once
 
 
 class Router:
@@ -25,8 +26,9 @@ class Router:
         self.cases = sorted(models)
         judge = judge or shipped()
         usages: list[Usage] = [models[case].usage for case in self.cases]
-        self._keys, self._weights = judge.weights(usages)
-        self._length = judge.length
+        self._keys, self._judged, self._evidence = judge.weights(usages)
+        self._damping, self._slope, offset, crowding = judge.length.tolist()
+        self._offset = offset + crowding * np.log(len(self.cases))
         totals = np.array([usage.total for usage in usages])
         self._doubt = DOUBT * np.log2(USUAL_FEATURES / totals).clip(0)
         elements = [judge.background.rare(models[case].elements) for case in self.cases]
@@ -35,26 +37,33 @@ class Router:
 
     def probabilities(self, docs: Sequence[Doc]) -> np.ndarray:
         """A column for each case, and a last one for none."""
-        keys, rows = features(docs)
-        columns, known = look_up(self._keys, keys)
-        entries = np.ones(known.sum(), np.float32), (rows[known], columns[known])
-        present = csr_array(entries, shape=(len(docs), len(self._keys)))
-        size = np.log1p(np.bincount(rows, minlength=len(docs)))[:, None]
-        damping, slope, offset, crowding = self._length
-        odds = csr_array(present @ self._weights).toarray() * np.exp(-damping * size) + slope * size
-        odds += offset + crowding * np.log(len(self.cases))
-        if self._doubt.any():
-            odds -= self._doubt * ~self._named(docs)
-        return softmax(np.column_stack([odds, np.zeros(len(docs))]))
+        odds = np.zeros((len(docs), len(self.cases) + 1))
+        step = PAIRS // len(self.cases) + 1
+        for at in range(0, len(docs), step):
+            odds[at : at + step, :-1] = self._odds(docs[at : at + step])
+        return softmax(odds)
 
-    def _named(self, docs: Sequence[Doc]) -> np.ndarray:
-        named = np.zeros((len(docs), len(self.cases)), bool)
+    def _odds(self, docs: Sequence[Doc]) -> np.ndarray:
+        present = features(docs)
+        rows, keys, *_ = present.among(self._keys)
+        cases, bounds = self._judged
+        sizes = bounds[1:][keys] - bounds[keys]
+        cells = spans(bounds[keys], sizes)
+        places = rows.repeat(sizes) * len(self.cases) + cases[cells]
+        sums = np.bincount(places, self._evidence[cells], len(docs) * len(self.cases))
+        size = np.log1p(np.bincount(present.rows, minlength=len(docs)))[:, None]
+        odds = sums.reshape(len(docs), -1) * np.exp(-self._damping * size)
+        odds += self._slope * size + self._offset
+        return odds - self._doubt * self._unnamed(docs) if self._doubt.any() else odds
+
+    def _unnamed(self, docs: Sequence[Doc]) -> np.ndarray:
+        unnamed = np.ones((len(docs), len(self.cases)), bool)
         for row, doc in enumerate(docs):
             for element, _, _ in self._find(said(doc), overlapping=True):
-                named[row, self._owners[element]] = True
-        return named
+                unnamed[row, self._owners[element]] = False
+        return unnamed
 
     def route(self, docs: Sequence[Doc]) -> list[str | None]:
         chances = self.probabilities(docs)[:, :-1]
-        best, sure = chances.argmax(1).tolist(), (np.max(chances, 1) > SURE).tolist()
-        return [self.cases[at] if routed else None for at, routed in zip(best, sure, strict=True)]
+        best = zip(chances.argmax(1).tolist(), chances.tolist(), strict=True)
+        return [self.cases[at] if row[at] > SURE else None for at, row in best]
