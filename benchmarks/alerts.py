@@ -65,7 +65,7 @@ def plan(analyses, untouched, rng):
             posts[name].append(analysis)
     active = {case: [day for day in sorted(n)[2:] if n[day] >= 20] for case, n in days.items()}
     common = sorted((n for n in posts if len(posts[n]) >= 50 and active[n[1]]), key=str)
-    taken = [((a.by, a.case, a.key), a.raised, a.until) for a in untouched]
+    taken = [((s.by, a.case, s.key), s.raised, a.until) for a in untouched for s in (a, *a.related)]
     bursts = []
     for _ in range(20 * BURSTS):
         name = rng.choice(common)
@@ -100,9 +100,11 @@ def delays(bursts, raised):
 
 
 def by_series(alerts):
+    """When each series was named: as an alert's key, or as it joined an alert's related."""
     raised = defaultdict(list)
     for alert in alerts:
-        raised[alert.by, alert.case, alert.key].append(alert.raised.timestamp())
+        for series in (alert, *alert.related):
+            raised[series.by, alert.case, series.key].append(series.raised.timestamp())
     return raised
 
 
@@ -172,7 +174,8 @@ class Ewma:
 def measure(stream, analyses, seed=0):
     rng, days = random.Random(seed), len({a.time.date() for a in analyses})
     untouched = our_alerts(analyses)
-    rows = {"default": (AlertSettings(), untouched, sum(a.rule == "burst" for a in untouched))}
+    named = sum(1 + len(alert.related) for alert in untouched if alert.rule == "burst")
+    rows = {"default": (AlertSettings(), untouched, named)}
     if STREAMS[stream] == "finance":  # also with both sides spending the whole budget
         for surprise in np.arange(3.7, 8, 0.1):
             settings = AlertSettings(surprise=float(surprise))

@@ -9,9 +9,7 @@ from pathlib import Path
 
 from fengxiang.stream import Analyzer
 from fengxiang.stream.engine import Engine
-from fengxiang.stream.indicator_base import Base
-from fengxiang.stream.indicator_chart import chart
-from fengxiang.stream.indicators import indicators
+from fengxiang.stream.indicators import Base, chart, indicators
 from fengxiang.stream.reading import read_messages
 from fengxiang.stream.records import Analysis
 
@@ -52,7 +50,7 @@ def events(data, out):
         rank = 1 + sum(point.attention > april.attention for point in months)
         usual = statistics.median(point.attention for point in months)
         cells = april.word or april.domain, april.attention, f"{rank} of {len(months)}", usual
-        print("|", " | ".join(map(str, cells)), "|", " ".join(april.drivers), "|")
+        print("|", " | ".join(map(str, cells)), "|", " ".join(map(str, april.drivers)), "|")
 
     edges = list(map(date.fromisoformat, HOLIDAYS.split()))
     spans = list(zip(edges[::2], edges[1::2], strict=True))
@@ -66,11 +64,10 @@ def events(data, out):
     print(f"higher in {sum(mean > others for mean in means)} of {len(means)} holidays")
     if out:
         span = {"start": date(2024, 1, 1), "end": date(2026, 1, 1), "base": base}
-        weeks = indicators(state, "week", **span)
+        weeks = list(indicators(state, "week", **span))
         trade, consumption = ([p for p in weeks if p.domain == name] for name in ("进出口", "消费"))
-        out.write_text(
-            chart(trade + indicators(state, "week", words=["关税"], **span) + consumption), "utf-8"
-        )
+        tariffs = indicators(state, "week", words=["关税"], **span)
+        out.write_text(chart([*trade, *tariffs, *consumption]), "utf-8")
 
 
 def repeats(data):

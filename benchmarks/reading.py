@@ -1,72 +1,114 @@
-"""Reading each container, as a share of the whole of `analyze` on the same messages.
+"""Reading and writing each format, from one message to a million, beside analysing them.
 
-python -m benchmarks.reading --data DIR [--messages N]
+python -m benchmarks.reading --data DIR
 """
 
 import argparse
 import gzip
-import json
+import multiprocessing
+import re
 import tempfile
 import time
-from itertools import islice
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain, cycle, islice
 from pathlib import Path
 
-from fengxiang.stream.analyzer import Analyzer
+import msgspec
+
+from fengxiang.stream import Analysis, tables
 from fengxiang.stream.reading import read_messages
-from fengxiang.stream.tables import json_lines, write_csv, write_xlsx
+from fengxiang.stream.xlsx import write_workbook
 
-STREAMS = ("huolala", "threads", "flash-cls")
-FIELDS = ("id", "time", "text", "parent_id", "case")
-FILES = ("a.jsonl", "a.jsonl.gz", "a.json", "a.csv", "a.xlsx")
+# Comments of 30 characters, and news items of 300. A stream is repeated to reach the count.
+LOADS = ("incidents", 1), ("incidents", 1000), ("incidents", 1_000_000), ("xwlb", 100_000)
+FIELDS = ("id", "time", "text")
+DISTINCT = 4000
 
 
-def save(records, folder):
-    lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
-    (folder / "a.jsonl").write_bytes(lines)
-    (folder / "a.jsonl.gz").write_bytes(gzip.compress(lines, 6))
-    (folder / "a.json").write_text(json.dumps(records, ensure_ascii=False, indent=2), "utf-8")
-    header = [field for field in FIELDS if field in records[-1]]
-    for name, write in (("a.csv", write_csv), ("a.xlsx", write_xlsx)):
+def peak_megabytes():
+    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def batches(items, count):
+    repeated = islice(cycle(items), count)
+    while batch := list(islice(repeated, 500)):
+        yield batch
+
+
+def save(messages, count, folder):
+    def rows():
+        sent = [(m.time.isoformat(), m.text) for m in messages]
+        return ((f"m{n}", *row) for n, row in enumerate(islice(cycle(sent), count)))
+
+    with (
+        (folder / "a.jsonl").open("wb") as lines,
+        gzip.open(folder / "a.jsonl.gz", "wb", 1) as packed,
+        (folder / "a.json").open("wb") as indented,
+    ):
+        records, opening = (dict(zip(FIELDS, row, strict=True)) for row in rows()), b"["
+        while batch := list(islice(records, 500)):
+            lines.write(encoded := msgspec.json.Encoder().encode_lines(batch))
+            packed.write(encoded)
+            indented.write(opening + msgspec.json.format(msgspec.json.encode(batch))[1:-2])
+            opening = b","
+        indented.write(b"\n]")
+    for name, write in ("a.csv", tables.write_csv), ("a.xlsx", tables.write_xlsx):
         with (folder / name).open("wb") as file:
-            write(file, header, ([record.get(field) for field in header] for record in records))
+            write(file, FIELDS, rows())
 
 
-def microseconds(work, count):
-    """CPU time a message, the best of three."""
-    times = []
-    for _ in range(3):
-        began = time.process_time()
-        work()
-        times.append(time.process_time() - began)
-    return min(times) / count * 1e6
+def read(folder, suffix, count):
+    began = time.process_time()
+    assert sum(1 for _ in read_messages([folder / f"a.{suffix}"])) == count
+    return time.process_time() - began, peak_megabytes()
 
 
-def measure(stream, count, analyzer, folder):
-    with gzip.open(stream, "rt", encoding="utf-8") as lines:
-        records = [json.loads(line) for line in islice(lines, count)]
-    save(records, folder)
-    count, messages = len(records), list(read_messages([folder / "a.jsonl"]))
-    rest = microseconds(lambda: json_lines(analyzer.analyze(messages)), count)
-    cells = [f"{rest:.0f} µs"]
-    for name in FILES:
-        own = microseconds(lambda name=name: sum(1 for _ in read_messages([folder / name])), count)
-        cells.append(f"{own:.1f} µs, {own / (own + rest):.0%}")
+def write(folder, suffix, count):
+    analyses = msgspec.json.decode((folder / "analyses").read_bytes(), type=list[Analysis])
+    encode = {"jsonl": tables.json_lines, "csv": tables.analysis_csv, "xlsx": tables.analysis_xlsx}
+    encoded, began = map(encode[suffix], batches(analyses, count)), time.process_time()
+    with (folder / "out").open("wb") as file:
+        if suffix == "xlsx":
+            write_workbook(file, tables.ANALYSIS_COLUMNS, chain.from_iterable(encoded))
+        else:
+            file.writelines(encoded)
+    return time.process_time() - began, peak_megabytes()
+
+
+def measure(path, count, analyzer, folder):
+    """Each row's cell. Every figure comes from a new process, so it includes lazy imports."""
+    messages = list(islice(read_messages([path]), min(count, DISTINCT)))
+    analyzer.analyze(messages[:100])
+    began = time.process_time()
+    analyses = analyzer.analyze(messages)
+    cells = {"Analysing": figure((time.process_time() - began) / len(messages) * count, count)}
+    (folder / "analyses").write_bytes(msgspec.json.encode(analyses))
+    save(messages, count, folder)
+    works = [(read, suffix) for suffix in ("jsonl", "jsonl.gz", "json", "csv", "xlsx")]
+    for work, suffix in [*works, (write, "jsonl"), (write, "csv"), (write, "xlsx")]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            seconds, megabytes = pool.submit(work, folder, suffix, count).result()
+        memory = f", {megabytes:.0f} MB" * (count > 1000)
+        cells[f"{work.__name__.title()} {suffix}"] = figure(seconds, count) + memory
     return cells
 
 
+def figure(seconds, count):
+    return f"{seconds / count * 1e6:.1f} µs" if count > 1000 else f"{seconds * 1000:.1f} ms"
+
+
 def main():
+    from fengxiang.stream import Analyzer
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--messages", type=int, default=10_000)
-    arguments = parser.parse_args()
-    analyzer = Analyzer.load()
-    print("| Stream | Analysing and writing |", " | ".join(name[2:] for name in FILES), "|")
-    print("|---" * (len(FILES) + 2) + "|")
+    streams, analyzer = parser.parse_args().data / "streams", Analyzer.load()
     with tempfile.TemporaryDirectory() as folder:
-        for name in STREAMS:
-            stream = arguments.data / "streams" / f"{name}.jsonl.gz"
-            cells = measure(stream, arguments.messages, analyzer, Path(folder))
-            print(f"| {name} |", " | ".join(cells), "|")
+        columns = [measure(streams / f"{s}.jsonl.gz", n, analyzer, Path(folder)) for s, n in LOADS]
+    print("| |", *(f"{count:,} of `{stream}` |" for stream, count in LOADS))
+    print("|---" * (len(LOADS) + 1) + "|")
+    for row in columns[0]:
+        print(f"| {row} |", *(f"{column[row]} |" for column in columns))
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ def analyze(
     """Analyse the messages in files, and write one result for each, in order."""
     from ..stream import tables
     from ..stream.files import analyze_files
+    from ..stream.xlsx import write_workbook
 
     if out and out.suffix.lower() == ".xls":
         raise FengxiangError("Old .xls files cannot be written. Give --out FILE.xlsx.")
@@ -57,7 +58,7 @@ def analyze(
         raise FengxiangError("A workbook cannot be shown in a terminal. Give --out FILE.xlsx.")
     if out and out.exists() and any(path.exists() and out.samefile(path) for path in files):
         raise FengxiangError(f"{out} is also an input. Give --out another name.")
-    encode = {"jsonl": tables.json_lines, "csv": tables.analysis_csv, "xlsx": tables.analysis_rows}
+    encode = {"jsonl": tables.json_lines, "csv": tables.analysis_csv, "xlsx": tables.analysis_xlsx}
     batches = analyze_files(
         files,
         bundle=bundle,
@@ -72,7 +73,7 @@ def analyze(
         results = chain([next(batches, encode[format]([]))], batches)
         with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
             if format is Format.xlsx:
-                tables.write_xlsx(file, tables.ANALYSIS_COLUMNS, chain.from_iterable(results))
+                write_workbook(file, tables.ANALYSIS_COLUMNS, chain.from_iterable(results))
                 return
             if format is Format.csv:
                 tables.write_csv(file, tables.ANALYSIS_COLUMNS, [])

@@ -7,6 +7,7 @@ import typer
 
 from .inputs import Inputs, reads_files
 from .options import BundleOption, ConfigOption, Files, JsonOption, Kind
+from .scores import print_scores
 
 app = typer.Typer()
 
@@ -74,8 +75,7 @@ def evaluate(
     if as_json:
         return _print_json(result)
     print(f"{result.rows} rows, {result.unanswered} with a null result")
-    for name, score in (result.scores | {f"f1 {k}": f1 for k, f1 in result.f1.items()}).items():
-        print(f"{score:.3f}  {name}")
+    print_scores(result.scores | {f"f1 of {label}": f1 for label, f1 in result.f1.items()})
 
 
 @app.command()

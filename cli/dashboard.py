@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import BundleOption, ConfigOption, StateOption
+from .options import BundleOption, ConfigOption, End, OnlyCase, Start, StateOption
 
 if TYPE_CHECKING:
     from ..stream.analyzer import Analyzer
@@ -47,11 +47,9 @@ def serve(
 def report(
     state: StateOption,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
-    case: Annotated[str | None, typer.Option(help="Default: all messages.")] = None,
-    start: Annotated[
-        str | None, typer.Option(help="Such as 2024-05-07 or 2024-05-07T14:00.")
-    ] = None,
-    end: Annotated[str | None, typer.Option(help="The first moment that is left out.")] = None,
+    case: OnlyCase = None,
+    start: Start = None,
+    end: End = None,
     lang: Language = Language.zh,
 ) -> None:
     """Write one self-contained HTML file for a case and period."""

@@ -3,6 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -47,16 +48,14 @@ def indicators(
     ] = None,
 ) -> None:
     """Write attention and net direction by domain or by word, as CSV and as a chart."""
-    from ..stream import indicators as series
-    from ..stream.indicator_base import Base
-    from ..stream.indicator_chart import chart
+    from ..stream.indicators import COLUMNS, Base, as_row, chart, indicators
     from ..stream.state import State
     from ..stream.tables import write_csv
 
     if out.suffix.lower() != ".csv":
         raise FengxiangError(f"--out names the CSV file, so it should end in .csv: {out}")
     with State.open(state) as opened:
-        counts = opened.stories()
+        counts = opened.stories(words=None if word or all_words else ())
         if not any(row.domain and not row.word for row in counts):
             raise FengxiangError(
                 f"{state} has no finance story in any domain. Replay finance messages into it, "
@@ -67,16 +66,16 @@ def indicators(
         frozen = None if base else Base.load(state)
         norm = frozen or Base.of(opened, base and (base[0].date(), base[1].date()))
         first, stop = (day.date() if day else None for day in (start, end))
-        read = partial(series.indicators, opened, period.value, start=first, end=stop, base=norm)
-        points = read(words=words)
+        read = partial(indicators, opened, period.value, start=first, end=stop, base=norm)
+        if not (points := list(read(words=words))):
+            raise FengxiangError(
+                f"The stories run from {counts[0].day} to {counts[-1].day}. "
+                "Change --start or --end."
+            )
         rest = read(words=known - words) if all_words and known - words else []
-    if not points:
-        raise FengxiangError(
-            f"The stories run from {counts[0].day} to {counts[-1].day}. Change --start or --end."
-        )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with out.open("wb") as file:
-        write_csv(file, series.COLUMNS, map(series.as_row, points + rest))
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with out.open("wb") as file:
+            write_csv(file, COLUMNS, map(as_row, chain(points, rest)))
     out.with_suffix(".svg").write_text(chart(points), encoding="utf-8")
     if not frozen:
         norm.freeze(state)

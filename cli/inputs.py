@@ -3,13 +3,14 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..models.errors import FengxiangError
+from .options import Command, with_options
 
 if TYPE_CHECKING:
     from ..stream.reading import BadRow, InputSettings
@@ -61,9 +62,8 @@ def _options(
     return flags
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+def reads_files(command: Command) -> Command:
     """Puts the input options in place of a command's `inputs`, and accounts for its bad rows."""
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "inputs"]
     shared = inspect.signature(_options).parameters
 
     @functools.wraps(command)
@@ -80,7 +80,4 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
         if count:
             raise typer.Exit(BAD_ROWS_STATUS)
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
-    run.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
-    return run
+    return with_options(run, command, _options, without="inputs")

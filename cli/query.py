@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..models.errors import FengxiangError
-from .options import ConfigOption, JsonOption, StateOption
+from .options import ConfigOption, End, JsonOption, OnlyCase, Start, StateOption
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     from ..stream.state import State
 
 app = typer.Typer()
-
-Start = Annotated[str | None, typer.Option(help="From this time, such as 2026-05-14.")]
-End = Annotated[str | None, typer.Option(help="Up to, but not including, this time.")]
-Case = Annotated[str | None, typer.Option(help="Only this case.")]
 
 
 class Size(StrEnum):
@@ -39,7 +35,7 @@ def query(
         ),
     ],
     window: Size = Size.day,
-    case: Case = None,
+    case: OnlyCase = None,
     start: Start = None,
     end: End = None,
     rolling: Annotated[int, typer.Option(help="Sum so many windows, ending with each.")] = 1,
@@ -61,7 +57,7 @@ def query(
 @app.command()
 def alerts(
     state: StateOption,
-    case: Case = None,
+    case: OnlyCase = None,
     start: Start = None,
     end: End = None,
     json: JsonOption = False,

@@ -1,6 +1,8 @@
 """`fengxiang train`."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +10,8 @@ import typer
 
 from ..models.errors import FengxiangError
 from .inputs import Inputs, reads_files
-from .options import ConfigOption, Kind
+from .options import Command, ConfigOption, Kind, with_options
+from .scores import print_scores
 
 app = typer.Typer()
 train = typer.Typer(no_args_is_help=True)
@@ -25,54 +28,69 @@ class Tier(StrEnum):
     precise = "precise"
 
 
-Out = Annotated[Path, typer.Option(help="The run folder to write.")]
 Labelled = Annotated[list[Path] | None, typer.Option(help="Messages with labels. Repeatable.")]
 Unlabelled = Annotated[list[Path] | None, typer.Option(help="Messages. Repeatable.")]
 Case = Annotated[str | None, typer.Option(help="The case that the model serves.")]
 Claim = Annotated[
     str | None, typer.Option(help="What stance is toward, in messages that quote nothing.")
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")]
-PresetOption = Annotated[Preset, typer.Option(help="paper: the paper's model and settings.")]
-TierOption = Annotated[Tier, typer.Option(help="precise: also fine-tune a pretrained encoder.")]
-Encoder = Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")]
-FromScratch = Annotated[
-    bool, typer.Option("--from-scratch", help="Do not start from the starter bundle's model.")
-]
 Previous = Annotated[Path | None, typer.Option(help="The bundle whose model this one replaces.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model. Repeatable."),
-]
 
 
-@train.command()
-@reads_files
-def targets(
+def _common(
     inputs: Inputs,
-    out: Out,
+    out: Annotated[Path, typer.Option(help="The run folder to write.")],
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
+    preset: Annotated[
+        Preset, typer.Option(help="paper: the paper's model and settings.")
+    ] = Preset.default,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model. Repeatable."),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """The options of every task."""
+
+
+def _tiered(
+    tier: Annotated[
+        Tier, typer.Option(help="precise: also fine-tune a pretrained encoder.")
+    ] = Tier.fast,
+    encoder: Annotated[str | None, typer.Option(help="A Hugging Face name or a folder.")] = None,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Do not start from the starter bundle's model.")
+    ] = False,
+) -> None:
+    """The options of the tasks that have a precise tier."""
+
+
+def _trains(*shared: Command) -> Callable[[Command], Command]:
+    """Makes a command of a function that only gives a task's name, help and own options."""
+
+    def register(task: Command) -> Command:
+        @wraps(task)
+        def command(**options: Any) -> None:
+            _train(task.__name__, **options)
+
+        return train.command()(reads_files(with_options(command, task, *shared, _common)))
+
+    return register
+
+
+@_trains(_tiered)
+def targets(
     labelled: Labelled = None,
     unlabelled: Unlabelled = None,
     parties: Annotated[Path | None, typer.Option(help='TOML: "party" = ["word", ...].')] = None,
     case: Case = None,
     claim: Claim = None,
-    tier: TierOption = Tier.fast,
-    encoder: Encoder = None,
-    from_scratch: FromScratch = False,
-    seed: Seed = 0,
-    preset: PresetOption = Preset.default,
-    settings: Settings = None,
-    config: ConfigOption = None,
 ) -> None:
     """Whom a comment is about, from about 200 labels or from a few words for each party."""
-    _train("targets", **locals())
 
 
-@train.command()
-@reads_files
+@_trains()
 def topics(
-    inputs: Inputs,
-    out: Out,
     unlabelled: Unlabelled,
     case: Case,
     elements: Annotated[
@@ -80,76 +98,41 @@ def topics(
     ] = None,
     claim: Claim = None,
     previous: Previous = None,
-    seed: Seed = 0,
-    preset: PresetOption = Preset.default,
-    settings: Settings = None,
-    config: ConfigOption = None,
 ) -> None:
     """A case's topics, and which messages belong to the case."""
-    _train("topics", **locals())
 
 
-@train.command()
-@reads_files
+@_trains()
 def factors(
-    inputs: Inputs,
-    out: Out,
     unlabelled: Unlabelled,
     domains: Annotated[Path | None, typer.Option(help='TOML: "domain" = ["seed", ...].')] = None,
     labelled: Labelled = None,
     pin: Annotated[Path | None, typer.Option(help="Words to list, written like --domains.")] = None,
     ban: Annotated[Path | None, typer.Option(help="Words never to list.")] = None,
     previous: Previous = None,
-    seed: Seed = 0,
-    preset: PresetOption = Preset.default,
-    settings: Settings = None,
-    config: ConfigOption = None,
 ) -> None:
     """Economic factor words and domains."""
-    _train("factors", **locals())
 
 
-@train.command()
-@reads_files
+@_trains(_tiered)
 def category(
-    inputs: Inputs,
-    out: Out,
     labelled: Labelled,
     concepts: Annotated[Path | None, typer.Option(help="An entity and a concept a line.")] = None,
     unlabelled: Unlabelled = None,
     kind: Annotated[Kind | None, typer.Option(help="Serve only messages of this kind.")] = None,
-    tier: TierOption = Tier.fast,
-    encoder: Encoder = None,
-    from_scratch: FromScratch = False,
-    seed: Seed = 0,
-    preset: PresetOption = Preset.default,
-    settings: Settings = None,
-    config: ConfigOption = None,
 ) -> None:
     """Any classes of short text: emotion, polarity, subject."""
-    _train("category", **locals())
 
 
-@train.command()
-@reads_files
+@_trains(_tiered)
 def stance(
-    inputs: Inputs,
-    out: Out,
     labelled: Labelled,
     knowledge: Annotated[list[Path] | None, typer.Option(help="Passages. Repeatable.")] = None,
     unlabelled: Unlabelled = None,
     case: Case = None,
     claim: Claim = None,
-    tier: TierOption = Tier.fast,
-    encoder: Encoder = None,
-    from_scratch: FromScratch = False,
-    seed: Seed = 0,
-    preset: PresetOption = Preset.default,
-    settings: Settings = None,
-    config: ConfigOption = None,
 ) -> None:
     """Whether a message supports or opposes its quote."""
-    _train("stance", **locals())
 
 
 def _train(
@@ -172,6 +155,7 @@ def _train(
     spec = Spec(task=task, settings=overrides, **given)
     earlier = Bundle.open(locate(previous)) if previous else None
     card, notes = training.train(spec, spec.job(inputs.read), out, earlier)
-    for line in (*notes, *(f"{name}: {score:.3f}" for name, score in card.scores.items())):
-        print(line)
+    for note in notes:
+        print(note)
+    print_scores(card.scores)
     print(f"Wrote {out}. Next: fengxiang export starter {out} --out BUNDLE")

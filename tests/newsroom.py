@@ -7,6 +7,8 @@ import sys
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
+import pytest
+
 from fengxiang.models.results import Factor, Label, Stance, Target, Term, Topic
 from fengxiang.stream.engine import Engine
 from fengxiang.stream.records import BEIJING, Analysis
@@ -76,3 +78,14 @@ def serving(*arguments, **variables):
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return fill(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(scope="module")
+def url(folder):
+    with serving("serve", "--state", folder) as url:
+        yield url

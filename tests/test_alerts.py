@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from fengxiang.models.errors import FengxiangError
-from fengxiang.models.results import Factor, Stance, Target
+from fengxiang.models.results import Factor, Label, Stance, Target, Topic
 from fengxiang.stream import Analysis, Engine
 from fengxiang.stream.alerts import AlertSettings
 from fengxiang.stream.records import BEIJING
@@ -161,6 +161,38 @@ def test_a_case_alone_in_its_feed_can_burst_and_its_targets_do_not_with_it():
     calm = comments(START, 48, ["司机", "平台"], 0.5, per_hour=6)
     found = alerts(calm + comments(START + 2 * DAY, 2, ["司机", "平台"], 0.5, per_hour=200))
     assert [(alert.by, alert.key) for alert in found] == [("case", "甲案")]
+
+
+def test_a_surge_is_one_alert_that_names_its_targets_and_topics():
+    calm = comments(START, 48, ["司机"] * 9 + ["平台"], 0.5, per_hour=6)
+    surge = comments(START + 2 * DAY, 2, ["司机"] * 2 + ["交警"], 0.5, per_hour=200)
+    surge[200::3] = [replace(a, topic=Topic("罚单", 0.9, [])) for a in surge[200::3]]
+    later = comments(START + 2 * DAY + 7 * HOUR, 1, ["媒体"], 0.5, per_hour=12)
+    feed = calm + surge + comments(START + 2 * DAY + 2 * HOUR, 5, ["司机"], 0.5, per_hour=6) + later
+    first, second = (alert for alert in alerts(feed) if alert.rule == "burst")
+    assert (first.by, second.key) == ("case", "媒体")
+    assert [(other.by, other.key) for other in first.related] == [
+        ("target", "交警"),
+        ("topic", "罚单"),
+    ]
+    assert first.summary.endswith("同时激增：评论对象「交警」话题「罚单」。")
+
+    with Engine() as engine:  # live, it is the same episode
+        published = [
+            alert
+            for at in range(0, len(feed), 20)
+            for alert in engine.add(feed[at : at + 20]).alerts
+        ]
+        assert {a.id for a in published if a.rule == "burst"} <= {first.id, second.id}
+        engine.finish()
+        assert first in engine.state.alerts()
+
+
+def test_a_word_and_its_domain_are_one_alert_and_two_events_are_two():
+    trade = [replace(a, domain=Label("进出口", 0.9)) for a in burst()]
+    [alert] = alerts(wire() + trade)
+    assert {alert.key, *(other.key for other in alert.related)} == {"关税", "进出口"}
+    assert sorted(keys(alerts(wire() + burst() + burst(word="国债")), "burst")) == ["关税", "国债"]
 
 
 def test_blame_moving_and_stance_turning():

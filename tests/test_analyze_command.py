@@ -12,11 +12,14 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 from typer.testing import CliRunner
 
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
-from fengxiang.stream import files, tables
+from fengxiang.stream import files, tables, xlsx
 from fengxiang.stream.analyzer import Analyzer
 from fengxiang.stream.reading import read_messages
 
@@ -80,15 +83,26 @@ def test_csv_is_safe_in_excel(formulas):
 
 
 def test_xlsx_holds_text_as_text_and_runs_on_to_more_sheets(formulas, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "SHEET_ROWS", 5)
+    monkeypatch.setattr(xlsx, "SHEET_ROWS", 6)
     analyze(formulas, "--out", tmp_path / "out.xlsx")
     sheets = openpyxl.load_workbook(tmp_path / "out.xlsx").worksheets
     rows = [row for sheet in sheets for row in sheet.iter_rows(min_row=2)]
     assert len(sheets) == 2
-    assert [(row[2].value.rstrip(), row[2].data_type) for row in rows] == [
-        (t, "s") for t in FORMULAS
-    ]
+    assert [(row[2].value, row[2].data_type) for row in rows] == [(t, "s") for t in FORMULAS]
     assert (rows[0][0].value, rows[0][1].value) == (LONG_ID, datetime(2024, 5, 7, 14, 59))
+
+
+@given(st.lists(st.text() | st.sampled_from(["_x0041_", "_x005F_x0041_", " \r\n"]), max_size=26))
+def test_any_text_survives_a_workbook(texts):
+    tables.write_xlsx(file := io.BytesIO(), ["text"], [[f"[{text}]"] for text in texts])
+    file.seek(0)
+    rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
+    assert rows == [["text"], *([f"[{text}]"] for text in texts)]
+
+
+def test_a_cell_is_cut_where_excel_would_refuse_it():
+    tables.write_xlsx(file := io.BytesIO(), ["text"], [["😀" * 20_000]])
+    assert openpyxl.load_workbook(file).active["A2"].value == "😀" * 16_383
 
 
 def test_out_is_not_lost_to_a_mistake(formulas, tmp_path):

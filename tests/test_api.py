@@ -20,20 +20,9 @@ from fengxiang.stream.analyzer import Analyzer
 from fengxiang.stream.engine import Engine
 from fengxiang.stream.web.periods import Scope
 from fengxiang.stream.web.views import case_view
-from tests.newsroom import CASE, COMMAND, FORMULA, START, comment, fill, serving
+from tests.newsroom import CASE, COMMAND, FORMULA, START, comment, serving
 
 TOKEN = "0123456789abcdef"
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return fill(tmp_path_factory.mktemp("state"))
-
-
-@pytest.fixture(scope="module")
-def url(folder):
-    with serving("serve", "--state", folder) as url:
-        yield url
 
 
 def call(url, body=None, headers=None, **query):
@@ -97,7 +86,11 @@ def test_finance_leaves_a_gap_for_a_day_without_data(url):
     view = get(url, "finance")
     trade = next(domain for domain in view["domains"] if domain["key"] == "进出口")
     assert [point["stories"] for point in trade["points"]] == [1, 2, None, 4]
-    assert (view["stories"], len(view["edges"]), trade["words"]) == (10, 5, ["出口"])
+    assert (view["stories"], len(view["edges"]), trade["words"]) == (
+        10,
+        5,
+        [{"word": "出口", "change": 13.33}],
+    )
     assert [point["direction"] for point in get(url, "indicators", word="零售")] == [1, 1, None, 1]
 
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from fengxiang.stream.corrections import read_corrections
 from fengxiang.stream.engine import Engine
-from tests.newsroom import CASE, COMMAND, FORMULA, MARKUP, comment, fill, serving
+from tests.newsroom import CASE, COMMAND, FORMULA, MARKUP, comment
 
 expect.set_options(timeout=30_000)
 
@@ -18,17 +18,6 @@ def browser():
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return fill(tmp_path_factory.mktemp("state"))
-
-
-@pytest.fixture(scope="module")
-def url(folder):
-    with serving("serve", "--state", folder) as url:
-        yield url
 
 
 @pytest.fixture

@@ -8,13 +8,16 @@ from typer.testing import CliRunner
 from fengxiang.cli.main import app
 from fengxiang.models.errors import FengxiangError
 from fengxiang.models.results import Factor, Label
+from fengxiang.stream import indicators as series
 from fengxiang.stream.engine import Engine
-from fengxiang.stream.indicator_base import Base
-from fengxiang.stream.indicator_chart import chart
-from fengxiang.stream.indicators import Point, indicators
+from fengxiang.stream.indicators import Base, Driver, Point, chart
 from fengxiang.stream.records import BEIJING, Analysis
 
 MONDAY = date(2026, 3, 2)
+
+
+def indicators(*arguments, **options):
+    return list(series.indicators(*arguments, **options))
 
 
 def day(offset, words, total=10, copies=1):
@@ -66,10 +69,11 @@ def test_attention_is_a_share_of_stories_and_a_gap_is_not_zero(state, base):
 
 def test_drivers_moved_the_way_that_attention_did(state, base):
     points = indicators(state, base=base)
-    assert [point.drivers for point in points[:3]] == [[], [], ["关税", "M2"]]
-    assert points[4].drivers == ["关税", "M2", "出口"]
+    rising = [Driver("关税", 30), Driver("M2", 10)]
+    assert [point.drivers for point in points[:3]] == [[], [], rising]
+    assert (points[4].stories, points[4].drivers) == (0, [])
     latest = indicators(state, base=base, explained=1)
-    assert [point.drivers for point in latest if point.drivers] == [["出口"]]
+    assert [point.drivers for point in latest if point.drivers] == [[Driver("出口", 5)]]
 
 
 @pytest.mark.parametrize("period", ["day", "week", "month"])
@@ -107,7 +111,8 @@ def test_old_points_stay_as_data_arrives_until_the_base_is_set_anew(tmp_path):
     feed(tmp_path, day(1, CALM), day(3, ROW))
     before = run(tmp_path)
     assert [row["attention"] for row in before] == ["57.1", "", "142.9"]
-    assert before[2]["drivers"] == "关税 M2"
+    assert before[0]["drivers"] == "关税(-15) M2(-5)"  # against the base
+    assert before[2]["drivers"] == "关税(+30) M2(+10)"
     ElementTree.parse(tmp_path / "out" / "series.svg")
     feed(tmp_path, day(0, ROW), day(4, ROW))
     assert [row["attention"] for row in run(tmp_path)][1:4] == ["57.1", "", "142.9"]
@@ -143,6 +148,7 @@ def test_the_chart_breaks_its_line_at_gaps(state, base):
 
 def test_the_chart_keeps_words_as_text():
     name = '<script>alert("&")</script>'
-    svg = ElementTree.fromstring(chart([Point(MONDAY, name, None, 100.0, drivers=[name, "\0"])]))
+    drivers = [Driver(name, 1), Driver("\0", 1)]
+    svg = ElementTree.fromstring(chart([Point(MONDAY, name, None, 100.0, drivers=drivers)]))
     assert name in [element.text for element in svg.iter()]
     assert not [element for element in svg.iter() if element.tag.endswith("script")]

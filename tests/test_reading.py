@@ -371,6 +371,7 @@ def test_any_text_survives_a_document_wherever_it_is_cut(read, words, indent, ch
     records = [{"pics": [{"a": word}], "text": word} for word in words]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_records, "CHUNK", chunk)
+        patch.setattr(json_records, "AHEAD", chunk // 2)
         for document in (records, words, {"user": {}, "weibo": records}):
             messages, bad = read(json.dumps(document, indent=indent), "a.json")
             assert (texts(messages), bad) == (words, {})

@@ -23,6 +23,8 @@ MIN_RISE = 0.2
 
 
 def shifts(history: History, settings: AlertSettings) -> Iterator[Finding]:
+    if not len(history.select("case")):  # a wire has none, and this reads no counts
+        return
     for total in history.busy(["case"], MIN_MESSAGES, max(WINDOW_HOURS)):
         for by in ("stance", "target"):
             if len(series := history.select(by, history.names[total][1])) > 1:

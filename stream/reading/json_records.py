@@ -12,12 +12,12 @@ from .columns import TEXT_KEYS, key
 from .limits import JSON_DEPTH, ROW_CHARACTERS, ROW_TOO_LONG, TOO_DEEP
 from .source import checked
 
-CHUNK = 1 << 20
+CHUNK = 1 << 20  # of one line
+AHEAD = 1 << 16
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _UP_TO_BRACKET = re.compile(rf'((?:[^"\\\[\]{{}}]++|{_STRING}|\\.)*+)(.?)')
-_BRACKET = re.compile(r"[\[\]{}]")
-_SCALAR = re.compile(rf"{_STRING}|[^\s,\ufeff]++")
+_SCALAR_OR_BREAK = re.compile(rf"{_STRING}|[^\s,\ufeff]++|\n")
 _KEY = re.compile(r'"([^"\\]{1,20})"\s*+:')
 # The names under which crawlers and APIs wrap their list of messages.
 _LIST = r'"(?:weibo|statuses|comments|messages|data|items|list|records|results|roll_data)"\s*+:\s*+'
@@ -89,11 +89,15 @@ def document_records(text: TextIO) -> Iterator[tuple[int, str]]:
     wraps = has_text = False
     for gap, bracket in _pieces(text):
         if depth == level:
-            for scalar in _SCALAR.findall(gap):
-                yield line, scalar
-        elif depth == 1 and level == 0:
-            has_text = has_text or _names_text(gap)
-        line += gap.endswith("\n")
+            for scalar in _SCALAR_OR_BREAK.findall(gap):
+                if scalar == "\n":
+                    line += 1
+                else:
+                    yield line, scalar
+        else:
+            line += gap.count("\n")
+            if depth == 1 and level == 0:
+                has_text = has_text or _names_text(gap)
         opens = bracket in ("[", "{")
         if depth > level:
             parts += gap, bracket
@@ -133,13 +137,10 @@ def _names_text(source: str) -> bool:
 
 
 def _pieces(text: TextIO) -> Iterator[tuple[str, str]]:
-    """Each bracket outside a string with the text before it, and each line's end with ""."""
-    rest = ""
-    while chunk := text.readline(CHUNK):
-        if not rest and chunk[-1] == "\n" and not _BRACKET.search(chunk):  # most indented lines
-            yield chunk, ""
-            continue
-        is_cut = len(chunk) == CHUNK and chunk[-1] != "\n"
+    """Each bracket outside a string with the text before it, and each chunk's end with ""."""
+    rest, ahead = "", AHEAD if text.seekable() else 0  # a pipe is not kept waiting for more
+    while chunk := text.read(ahead) + text.readline(CHUNK):
+        is_cut = len(chunk) == ahead + CHUNK and chunk[-1] != "\n"
         chunk, start, position = rest + chunk, 0, 0
         while found := _UP_TO_BRACKET.match(chunk, position):
             stop, position = found[2], found.end()

@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-import chardet
-
 from ...models.errors import FengxiangError
 from .limits import EXPANSION, ROW_CHARACTERS, ROW_TOO_LONG, SMALL_BYTES
 
@@ -84,6 +82,8 @@ def decode(value: bytes, encoding: str | None) -> str:
 
 
 def _encoding(head: bytes) -> str:
+    import chardet  # commands that only parse a time import this package too
+
     found = chardet.detect(head, include_encodings=ENCODINGS, no_match_encoding="utf-8")
     return found["encoding"] or "utf-8"
 

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from aiohttp import web
 
 from ...models.errors import FengxiangError
-from ..analyzer import Analyzer
+from ..alerts import Alert
 from ..corrections import FILE, Correction, Field, add_correction, latest_corrections
-from ..indicator_base import Base
-from ..indicators import COLUMNS, Period, as_row, indicators
+from ..indicators import COLUMNS, Base, Period, as_row, indicators
 from ..parents import Parents
 from ..reading import to_message
 from ..records import FIELDS
@@ -24,11 +23,14 @@ from . import views
 from .periods import FinanceScope, Scope
 from .report import report
 
+if TYPE_CHECKING:  # `fengxiang report` needs no models
+    from ..analyzer import Analyzer
+
 MOST_MESSAGES = 1000
 MOST_WINDOWS = 50_000
 ALERT_COLUMNS = (
     *("id", "rule", "status", "window", "case", "by", "key"),
-    *("observed", "expected", "sentence", "sentence_en"),
+    *("observed", "expected", "sentence", "sentence_en", "related"),
 )
 
 Format = Literal["json", "csv"]
@@ -69,7 +71,7 @@ class ReportQuery(Scope, kw_only=True):
 
 
 class Api:
-    def __init__(self, state: Callable[[], State], analyzer: Analyzer, folder: Path) -> None:
+    def __init__(self, state: Callable[[], State], analyzer: "Analyzer", folder: Path) -> None:
         self._state, self._analyzer, self._folder = state, analyzer, folder
 
     def status(self, _: Scope) -> views.Json:
@@ -109,7 +111,7 @@ class Api:
     def alerts(self, query: Listing) -> object:
         state = self._state()
         alerts = views.case_alerts(state, *query.limits(state), query.case)
-        return _listed(query.format, "alerts", alerts, ALERT_COLUMNS)
+        return _listed(query.format, "alerts", alerts, ALERT_COLUMNS, _alert_row)
 
     def indicators(self, query: IndicatorQuery) -> object:
         state, words = self._state(), [query.word] if query.word else []
@@ -119,7 +121,7 @@ class Api:
         points = indicators(
             state, query.period, words=words, start=start, end=end, base=base, explained=explained
         )
-        return _listed(query.format, "indicators", points, COLUMNS, as_row)
+        return _listed(query.format, "indicators", list(points), COLUMNS, as_row)
 
     def labels(self, query: LabelQuery) -> list[str]:
         """Those given in this case, and the others of the model that gave them."""
@@ -182,6 +184,10 @@ def _listed(
     if format == "json":
         return records
     return _csv(name, columns, map(row or attrgetter(*columns), records))
+
+
+def _alert_row(alert: Alert) -> Row:
+    return *attrgetter(*ALERT_COLUMNS[:-1])(alert), "、".join(other.key for other in alert.related)
 
 
 def _csv(name: str, header: Row, rows: Iterable[Row]) -> web.Response:

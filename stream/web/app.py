@@ -5,25 +5,27 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from ...models.errors import FengxiangError
-from ..analyzer import Analyzer
 from ..state import State
 from .api import Api
 from .guard import guard
 from .report import STATIC
 from .settings import HttpSettings
 
+if TYPE_CHECKING:
+    from ..analyzer import Analyzer
+
 BODY_BYTES = 1 << 20
 
 
 def create_app(
-    state: State | Callable[[], State], analyzer: Analyzer, folder: Path, settings: HttpSettings
+    state: State | Callable[[], State], analyzer: "Analyzer", folder: Path, settings: HttpSettings
 ) -> web.Application:
     """`folder` is the state folder. Routes that a host adds are guarded too."""
     api = Api(state if callable(state) else lambda: state, analyzer, folder)

@@ -1,16 +1,15 @@
 """Everything that one screen shows, gathered from the state in one request."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from datetime import datetime, time, timedelta
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime, time
 from itertools import accumulate, islice
 from typing import Any
 
 import msgspec
 
 from ..alerts import Alert
-from ..indicator_base import Base
-from ..indicators import Period, indicators
+from ..indicators import Base, Driver, Period, Point, following, indicators
 from ..state import State
 from .periods import Bars, FinanceScope, Scope
 
@@ -86,9 +85,8 @@ def finance_view(
     first = next(iter(domains.values()), [])
     openings = [datetime.combine(point.period, time(), start.tzinfo) for point in first]
     if openings:  # a week or a month is always shown whole
-        start, length = openings[0], {"day": 1, "week": 7, "month": 31}[period]
-        end = openings[-1] + timedelta(length)
-        end = end.replace(day=1) if period == "month" else end
+        start = openings[0]
+        end = datetime.combine(following(first[-1].period, period), time(), start.tzinfo)
     return {
         "start": start,
         "end": end,
@@ -97,7 +95,7 @@ def finance_view(
         "stories": sum(point.total or 0 for point in first),
         "has_kind": "finance" in state.totals("kind", start, end),  # a story need not give one
         "domains": [
-            {"key": domain, "points": own, "words": _commonest(point.drivers for point in own)}
+            {"key": domain, "points": own, "words": _latest_drivers(own)}
             for domain, own in domains.items()
         ],
         "factors": _ranked(state.totals("factor", start, end), 2 * WORDS),
@@ -144,9 +142,13 @@ def _is_financial(alert: Alert) -> bool:
     )
 
 
-def _commonest(lists: Iterable[list[str]]) -> list[str]:
-    counts = Counter(word for words in lists for word in words)
-    return [word for word, _ in counts.most_common(DRIVERS)]
+def _latest_drivers(points: list[Point]) -> list[Driver]:
+    """Newest first, each word with its last move."""
+    latest: dict[str, Driver] = {}
+    for point in reversed(points):
+        for driver in point.drivers:
+            latest.setdefault(driver.word, driver)
+    return list(latest.values())[:DRIVERS]
 
 
 def _ranked(totals: Mapping[str, int], most: int) -> list[Json]:

@@ -42,7 +42,7 @@ function domainCard({ key, points, words }, latest, axis, open) {
   const backgroundColor = data.map((value) => (value > 0 ? "#ff6b4a" : "#3fd0b0")); // red is up in Chinese markets
   const small = {
     ...axis, x: { display: false },
-    open: (_, index) => open("domain", key, index), footer: (index) => points[index].drivers.join(" "),
+    open: (_, index) => open("domain", key, index), footer: (index) => points[index].drivers.map(({ word, change }) => `${word} ${signed(change)}`),
   };
   return h("section.panel.domain", { style: { "--colour": domainColour(key) } },
     h("button.reading", { onclick: () => open("domain", key, latest) },
@@ -58,5 +58,6 @@ function domainCard({ key, points, words }, latest, axis, open) {
       datasets: [{ label: t("direction"), data, backgroundColor }],
     }),
     h("p.note", t("drivers")),
-    h(".chips", words.map((word) => h("button.chip", { onclick: () => open("factor", word) }, word))));
+    h(".chips", words.map(({ word, change }) =>
+      h("button.chip", { onclick: () => open("factor", word) }, word, h("small", signed(change))))));
 }

@@ -38,7 +38,8 @@ function alertPanel(view) {
     const onclick = () => showPosts(sentence, t("alertPosts"), alert.posts, alert);
     return h("li", h(`button.${alert.status}`, { onclick },
       h("span.note", h("b", t(alert.rule)), minute(alert.window), h("em", t(alert.status))),
-      h("span", sentence)));
+      h("span", sentence),
+      alert.related.length > 0 && h("span.note", t("related", alert.related.map(({ key }) => label(key)).join(" · ")))));
   };
   const older = view.alert_count - view.alerts.length;
   const csv = csvLink("api/alerts", { case: view.case, start: view.start, end: view.end });

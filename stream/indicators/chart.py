@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from html import escape
 from itertools import groupby
 
-from .indicators import Point
+from .series import Point
 
 WIDTH, LEFT, RIGHT = 960, 56, 936
 HEADER, PANEL = 52, 200
@@ -86,7 +86,7 @@ def _panel(points: list[Point]) -> Iterator[str]:
 
 
 def _summary(point: Point) -> str:
-    return f"{point.period}：{point.attention:g} {'、'.join(point.drivers)}".strip()
+    return f"{point.period}：{point.attention:g} {' '.join(map(str, point.drivers))}".strip()
 
 
 def _round_up(value: float) -> float:

@@ -1,15 +1,16 @@
 """The base period of the indicators. Its counts are kept in a file, so that they never change."""
 
 from collections import Counter
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Self
 
 import msgspec
 from msgspec import Struct
 
-from ..models.errors import FengxiangError
-from .state import State, StoryCount
+from ...models.errors import FengxiangError
+from ..state import State
+from .periods import stories_between
 
 Series = tuple[str | None, str | None]  # a domain and a word
 
@@ -60,8 +61,3 @@ class Base(_Versioned):
         draft = folder / f"{FILE}.tmp"
         draft.write_bytes(msgspec.json.encode(self))
         draft.replace(folder / FILE)
-
-
-def stories_between(state: State, first: date, stop: date) -> list[StoryCount]:
-    start, end = (datetime.combine(day, time(), state.zone) for day in (first, stop))
-    return state.stories(start, end)

@@ -1,0 +1,55 @@
+"""What commands print and load, apart from their results."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from fengxiang.cli.scores import MEANINGS
+from fengxiang.export.bundle import STARTER, Bundle
+from fengxiang.models.targets.suggest import suggest
+from fengxiang.stream.delivery.wording import paragraphs
+from fengxiang.stream.state import State
+
+from .made import comments, write
+from .made import fengxiang_command as run
+
+LOADED = """
+import sys
+from fengxiang.cli.main import app
+app(standalone_mode=False)
+print(*{"scipy", "onnxruntime", "rjieba", "chardet"} & sys.modules.keys(), end="", file=sys.stderr)
+"""
+
+
+@pytest.mark.parametrize(
+    "command", ["query --by target --start 2026-03-02", "alerts", "indicators", "report"]
+)
+def test_reading_a_state_loads_no_model(folder, command, tmp_path):
+    arguments = [sys.executable, "-c", LOADED, *command.split(), "--state", folder]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_alert_has_one_time_wherever_it_is_read(folder):
+    with State.open(folder) as state:
+        [alert] = state.alerts()
+    time = f"{alert.window:%Y-%m-%d %H:%M}"  # as the page and the report show it
+    assert run("alerts", "--state", folder).startswith(time)
+    assert paragraphs([alert], with_posts=False)[1].startswith(time)
+
+
+def test_every_score_is_explained(tmp_path):
+    trained = {name for card, _ in Bundle.open(STARTER).parts for name in card.scores}
+    assert trained and {name.partition(" on ")[0] for name in trained} <= MEANINGS.keys()
+    rows = write(tmp_path / "rows.jsonl", comments(30))
+    printed = run("evaluate", rows, "--task", "targets")
+    assert re.search(r"^accuracy \d\.\d{3}: the share of labels", printed, re.M)
+
+
+def test_rows_that_say_nothing_are_not_suggested():
+    junk = ["#NAME?", "#VALUE!", "nan", "666", "哈哈哈哈哈", "[笑哭][捂脸]ok", "顶", "转发微博"]
+    texts = [*junk, *(row["text"] for row in comments(20))]
+    picks = suggest(texts, [], len(texts), None)
+    assert {texts[index] for index, _ in picks} == set(texts[len(junk) :])
