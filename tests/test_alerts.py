@@ -206,6 +206,18 @@ def test_blame_moving_and_stance_turning():
     assert blame.raised <= START + 31 * HOUR
 
 
+def test_a_case_raises_the_same_among_others_as_alone(monkeypatch):
+    monkeypatch.setattr("fengxiang.stream.alerts.shifts._GROUPS_AT_ONCE", 3)
+    feed = comments(START, 8, ["司机"] * 4 + ["平台"], 0.2, per_hour=8)
+    feed += comments(START + 12 * HOUR, 1, ["平台"] * 4 + ["司机"], 0.9, per_hour=40)
+    cases = [f"案{number}" for number in range(5)]
+    alone = {(a.key, a.raised) for a in alerts(feed) if a.rule == "shift"}
+    found = alerts([replace(a, case=case) for case in cases for a in feed])
+    assert len(alone) == 2
+    for case in cases:
+        assert {(a.key, a.raised) for a in found if (a.rule, a.case) == ("shift", case)} == alone
+
+
 def test_a_new_word_alerts_and_an_unknown_but_familiar_one_does_not():
     familiar = [replace(a, new_words=["早盘"]) if i % 9 == 0 else a for i, a in enumerate(wire())]
     rising = [flash(time, new_words=["早盘", "灵巧手"]) for time in times(BURST, HOUR / 2, 25)]

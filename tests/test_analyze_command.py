@@ -96,8 +96,8 @@ def test_xlsx_holds_text_as_text_and_runs_on_to_more_sheets(formulas, tmp_path, 
 def test_any_text_survives_a_workbook(texts):
     tables.write_xlsx(file := io.BytesIO(), ["text"], [[f"[{text}]"] for text in texts])
     file.seek(0)
-    rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
-    assert rows == [["text"], *([f"[{text}]"] for text in texts)]
+    sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python() == [["text"], *([f"[{text}]"] for text in texts)]
 
 
 def test_a_cell_is_cut_where_excel_would_refuse_it():

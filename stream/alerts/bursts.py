@@ -1,6 +1,6 @@
 """Bursts: far more messages in a series than its share of the others' volume explains."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +13,7 @@ from .history import (
     Finding,
     History,
     Name,
+    Series,
     hour_columns,
     window,
     window_sums,
@@ -28,7 +29,10 @@ BASELINE_HOURS = BASELINE_DAYS * 24 - 1  # it ends before the longest window can
 MIN_RATIO = 3
 FLOOR = 0.2  # added to what is expected: a series seldom seen is not known to be that rare
 WOBBLE = 0.1  # the squared relative error of any baseline, which matters at large counts
-_ROWS_AT_ONCE = 64
+_NEWS = ("domain", "factor")
+_ROWS_AT_ONCE = 256
+
+Reader = Callable[[Series], np.ndarray]  # a history's minutes, ticks or hours
 
 
 def surprise(count: np.ndarray, expected: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
@@ -74,31 +78,30 @@ def baseline(counts: np.ndarray, others: np.ndarray, days: np.ndarray) -> tuple[
 def bursts(history: History, settings: AlertSettings) -> list[Finding]:
     busy = history.busy(MEMORY, settings.min_count, hours=1)
     busy = [number for number in busy if history.names[number][2] not in CATCH_ALL]
+    peers = _Peers(history)
     findings = [
         finding
         for start in range(0, len(busy), _ROWS_AT_ONCE)
-        for finding in _bursts(history, busy[start : start + _ROWS_AT_ONCE], settings)
+        for finding in _bursts(history, busy[start : start + _ROWS_AT_ONCE], peers, settings)
     ]
     # A flash has a domain and many factor words. What bursts in a case is joined by time alone.
-    news = [finding for finding in findings if finding.name[0] in ("domain", "factor")]
+    news = [finding for finding in findings if finding.name[0] in _NEWS]
     if len(names := list({finding.name for finding in news})) > 1:
-        peers = _Peers(history, names)
         minutes = history.minutes([history.find(*name) for name in names])
-        volume = peers.volume(history.minutes(peers.series))
-        news = nested(history, news, names, minutes, volume)
-    return news + [finding for finding in findings if finding.name[0] not in ("domain", "factor")]
+        news = nested(history, news, names, minutes, peers.volume(names, history.minutes))
+    return news + [finding for finding in findings if finding.name[0] not in _NEWS]
 
 
-def _bursts(history: History, series: list[int], settings: AlertSettings) -> Iterator[Finding]:
+def _bursts(
+    history: History, series: list[int], peers: "_Peers", settings: AlertSettings
+) -> Iterator[Finding]:
     own = history.ticks(series)
     hot = (window_sums(own, LENGTHS.max()) >= settings.min_count) & (own[:, LOOKBACK_TICKS:] > 0)
     row, tick = hot.nonzero()
     if not len(row):
         return
     names = [history.names[number] for number in series]
-    peers = _Peers(history, names)
-    own_hours = history.hours(series)
-    all_hours = peers.volume(history.hours(peers.series))
+    own_hours, all_hours = history.hours(series), peers.volume(names, history.hours)
 
     # One baseline for each series and hour.
     pairs, pair = np.unique(row << 16 | hour_columns(history)[tick], return_inverse=True)
@@ -118,7 +121,7 @@ def _bursts(history: History, series: list[int], settings: AlertSettings) -> Ite
 
     lengths = LENGTHS[:, None]
     count = _sums(own, row, tick)
-    around = np.maximum(_sums(peers.volume(history.ticks(peers.series)), row, tick) - count, 0)
+    around = np.maximum(_sums(peers.volume(names, history.ticks), row, tick) - count, 0)
     expected = rate * (around + background * lengths / TICKS_AN_HOUR)
     strength = surprise(count, expected, dispersion) / settings.surprise
     strength *= count >= settings.min_count
@@ -141,26 +144,27 @@ def _sums(ticks: np.ndarray, row: np.ndarray, tick: np.ndarray) -> np.ndarray:
 
 
 class _Peers:
-    """The messages that each series is a share of: a signed sum of other series."""
+    """The messages that each series is a share of."""
 
-    def __init__(self, history: History, names: list[Name]) -> None:
-        terms = [self._terms(history, name) for name in names]
-        self.series = sorted({number for term in terms for number in term})
-        self._weights = np.array([[term.get(n, 0) for n in self.series] for term in terms], float)
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._in_cases: dict[Reader, np.ndarray] = {}
 
-    def volume(self, counts: np.ndarray) -> np.ndarray:
-        return self._weights @ counts
+    def volume(self, names: list[Name], read: Reader) -> np.ndarray:
+        """A row for each name."""
+        history, terms = self._history, [self._terms(name) for name in names]
+        series, places = np.unique(terms, return_inverse=True)
+        plus, minus = read(series).astype(float)[places.reshape(-1, 2).T]
+        if cases := [row for row, name in enumerate(names) if name[0] == "case"]:
+            if read not in self._in_cases:
+                self._in_cases[read] = read(history.select("case")).sum(axis=0)
+            plus[cases] += self._in_cases[read]
+        return plus - minus
 
-    @staticmethod
-    def _terms(history: History, name: Name) -> dict[int, int]:
-        by, case, _ = name
-        if by == "case":  # wires keep other hours than people do
-            unfiled = history.find("kind", None, "microblog")
-            totals = history.select("total").tolist()
-            return {n: 1 for n in totals if history.names[n][1] is not None} | {unfiled: 1}
-        total = history.find("total", case, "total")
-        if by in ("domain", "factor"):
-            if case is None:
-                return {total: 1, history.find("kind", None, "microblog"): -1}
-            return {history.find("kind", case, "finance"): 1}
-        return {history.find("kind", None, "microblog") if case is None else total: 1}
+    def _terms(self, name: Name) -> tuple[int, int]:
+        """One series, less another. Wires keep other hours than people do."""
+        (by, case, _), find = name, self._history.find
+        unfiled, total = find("kind", None, "microblog"), find("total", case, "total")
+        if by in _NEWS:
+            return (total, unfiled) if case is None else (find("kind", case, "finance"), 0)
+        return unfiled if by == "case" or case is None else total, 0

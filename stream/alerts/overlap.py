@@ -7,6 +7,7 @@ import numpy as np
 from .history import LOOKBACK_TICKS, TICK, Finding, History, Name
 
 SHARED = 0.4  # of the smaller word's messages
+LEADERS = 50  # of one window, largest first; the bound keeps the work linear
 
 
 def nested(
@@ -24,24 +25,22 @@ def nested(
     rows, marked = {name: row for row, name in enumerate(names)}, []
     origin = (history.first - LOOKBACK_TICKS) * TICK
 
-    def span(finding: Finding) -> slice:
-        return slice((finding.start - origin) // 60, (finding.end - origin) // 60)
+    def together(finding: Finding) -> tuple[int, str]:
+        return finding.end, finding.name[1] or ""
 
-    def rank(finding: Finding) -> tuple[int, float, str, str]:
-        return finding.end, -finding.excess, finding.name[0], finding.name[2]
+    def rank(finding: Finding) -> tuple:
+        return together(finding), -finding.excess, finding.name[0], finding.name[2]
 
-    for _, group in groupby(sorted(findings, key=rank), lambda finding: finding.end):
-        leaders: list[Name] = []
+    for _, group in groupby(sorted(findings, key=rank), together):
+        leaders: list[int] = []
         for finding in group:
-            own, everything = (
-                part[rows[finding.name], span(finding)] for part in (minutes, volume)
-            )
-            for leader in leaders:
-                both = np.maximum(minutes[rows[leader], span(finding)] + own - everything, 0).sum()
-                if leader[1] == finding.name[1] and both >= SHARED * own.sum():
-                    marked.append(finding._replace(within=leader))
-                    break
-            else:
-                leaders.append(finding.name)
-                marked.append(finding)
+            row = rows[finding.name]
+            span = slice((finding.start - origin) // 60, (finding.end - origin) // 60)
+            own, everything = minutes[row, span], volume[row, span]
+            both = np.maximum(minutes[leaders, span] + own - everything, 0).sum(axis=1)
+            if len(hosts := np.flatnonzero(both >= SHARED * own.sum())):
+                finding = finding._replace(within=names[leaders[hosts[0]]])
+            elif len(leaders) < LEADERS:
+                leaders.append(row)
+            marked.append(finding)
     return marked
