@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from .records import BEIJING, Analysis
+from .records import Analysis
 from .xlsx import encode_row, write_workbook
 
 Row = Sequence[Any]
@@ -82,7 +82,7 @@ def write_xlsx(file: BinaryIO, header: Row, rows: Iterable[Row]) -> None:
 
 def _csv_cell(cell: Any) -> Any:
     if isinstance(cell, datetime):
-        return cell.astimezone(BEIJING).isoformat(" ", "seconds")[:19]
+        return cell.isoformat(" ", "seconds")[:19]  # as the page shows it; Excel reads no zone
     if not isinstance(cell, str):
         return cell
     if _FORMULA.match(cell):

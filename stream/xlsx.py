@@ -10,13 +10,11 @@ from string import ascii_uppercase
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from .records import BEIJING
-
 SHEET_ROWS = 1_048_576
 SHEET_BYTES = 2_000_000_000  # more would need Zip64, which some spreadsheets refuse
 CELL_CHARACTERS = 32_767  # in UTF-16
 
-_EPOCH, _DAY = datetime(1899, 12, 30, tzinfo=BEIJING), timedelta(1)
+_EPOCH, _DAY = datetime(1899, 12, 30), timedelta(1)
 _SPECIAL = re.compile(r"[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # The header is frozen. In narrower columns, a time would show as ####.
@@ -36,7 +34,8 @@ def encode_row(cells: Sequence[Any]) -> bytes:
             text = f'<is><t xml:space="preserve">{_escaped(cell)}</t></is>'
             parts.append(f'<c r="{letter}\0" t="inlineStr">{text}</c>')
         elif isinstance(cell, datetime):
-            parts.append(f'<c r="{letter}\0" s="1"><v>{(cell - _EPOCH) / _DAY}</v></c>')
+            days = (cell.replace(tzinfo=None) - _EPOCH) / _DAY
+            parts.append(f'<c r="{letter}\0" s="1"><v>{days}</v></c>')
         elif isinstance(cell, int | float):
             parts.append(f'<c r="{letter}\0"><v>{cell:.16g}</v></c>')
     return f"{''.join(parts)}</row>".encode()

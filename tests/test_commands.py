@@ -10,10 +10,12 @@ from fengxiang.cli.scores import MEANINGS
 from fengxiang.export.bundle import STARTER, Bundle
 from fengxiang.models.targets.suggest import suggest
 from fengxiang.stream.delivery.wording import paragraphs
-from fengxiang.stream.state import State
+from fengxiang.stream.engine import Engine
+from fengxiang.stream.tables import csv_chunks
 
 from .made import comments, write
 from .made import fengxiang_command as run
+from .newsroom import comment
 
 LOADED = """
 import sys
@@ -32,11 +34,16 @@ def test_reading_a_state_loads_no_model(folder, command, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_an_alert_has_one_time_wherever_it_is_read(folder):
-    with State.open(folder) as state:
-        [alert] = state.alerts()
-    time = f"{alert.window:%Y-%m-%d %H:%M}"  # as the page and the report show it
-    assert run("alerts", "--state", folder).startswith(time)
+def test_an_alert_has_one_time_wherever_it_is_read(tmp_path):
+    settings = '[state]\nutc_offset_hours = 0\n[alerts]\nwatch = ["平台"]'
+    (config := tmp_path / "settings.toml").write_text(settings, "utf-8")
+    with Engine(tmp_path, config) as engine:
+        engine.add([comment(2, "平台", "平台")])
+        [alert] = engine.finish().alerts
+    time = "2026-03-02 01:00"
+    assert alert.window.isoformat(" ").startswith(time)  # which the page and the report show
+    assert run("alerts", "--state", tmp_path).startswith(time)
+    assert time.encode() in b"".join(csv_chunks(["window"], [[alert.window]]))
     assert paragraphs([alert], with_posts=False)[1].startswith(time)
 
 
