@@ -175,15 +175,19 @@ class Job:
         """From the first output on. Ours is done when the last message is in a stored count too."""
         before = self.written()
         self.wait(lambda: self.written() > before, 0.02)
-        first, began, peak = self.written(), self.clock(), 0
+        first, began = self.written(), self.clock()
 
         def done():
-            nonlocal peak
-            peak = max(peak, *(process.memory_info().rss for process in self.processes))
             progress = self.counted() if ours else self.written()
             return progress >= self.bench.sent or time.monotonic() > began[0] + seconds
 
-        self.wait(done)
+        self.wait(done, 0.05)
         messages = min(self.written(), self.bench.sent) - first
         wall, cpu, broker = (now - then for now, then in zip(self.clock(), began, strict=True))
-        return Result(messages / wall, cpu / messages * 1e6, broker / messages * 1e6, peak / 2**20)
+        peak = max(map(peak_mb, self.processes))
+        return Result(messages / wall, cpu / messages * 1e6, broker / messages * 1e6, peak)
+
+
+def peak_mb(process):
+    """Linux's own high-water mark, which misses no brief peak."""
+    return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

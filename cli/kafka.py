@@ -8,6 +8,8 @@ import typer
 from .inputs import Inputs, reads_files
 from .options import BundleOption, CaseOption, ConfigOption, Files, KindOption, StateOption
 
+M_ARENA_MAX = -8
+
 app = typer.Typer()
 
 BrokerOption = Annotated[
@@ -28,10 +30,15 @@ def worker(
 ) -> None:
     """Analyse and count Kafka's input topics, exactly once. Start more workers to go faster."""
     import asyncio
+    import ctypes
     import gc
     import logging
     import signal
     from contextlib import suppress
+
+    if sys.platform == "linux":  # glibc would keep a heap for each thread, at its largest
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
     from ..stream.kafka import KafkaSettings, Worker
     from ..stream.web import HttpSettings

@@ -14,7 +14,7 @@ from aiokafka import AIOKafkaProducer
 
 from fengxiang.cli.main import main
 from fengxiang.stream import Analyzer
-from fengxiang.stream.kafka import analysing, counting, internals, replica, transactions
+from fengxiang.stream.kafka import analysing, counting, internals, judge, replica, transactions
 from fengxiang.stream.kafka.cluster import KAFKA_ERRORS
 from fengxiang.stream.kafka.transactions import Writer
 
@@ -175,4 +175,4 @@ def without_reading_parents_again():
 
 
 def without_isolating_poison():
-    analysing.Analysing._judge = lambda _, messages: ANALYZER.analyze_linked(messages)
+    judge.Judge._judge = lambda _, messages: ANALYZER.analyze_linked(messages)

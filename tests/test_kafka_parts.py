@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from fengxiang.stream import Message
 from fengxiang.stream.kafka import Worker, internals, monitor, publish, worker
 from fengxiang.stream.kafka.draft import Draft
+from fengxiang.stream.kafka.fetching import Fetching
 from fengxiang.stream.kafka.replica import TOMBSTONE_S, Origin, Replica
 from fengxiang.stream.kafka.span import Span
 from fengxiang.stream.kafka.threads import Threads
@@ -140,12 +141,11 @@ def test_each_override_still_overrides(ours):
     assert methods and all(hasattr(theirs, name) for name in methods)
 
 
-def test_private_names_are_used_in_one_module():
+def test_private_names_are_used_in_one_module_for_each_library():
     folder = Path(internals.__file__).parent
     private = re.compile(r"(?<!\bself)(?<!super\(\))\._(?!_|replace\b)\w+")
-    assert [p.name for p in folder.glob("*.py") if private.search(p.read_text("utf-8"))] == [
-        "internals.py"
-    ]
+    users = {p.name for p in folder.glob("*.py") if private.search(p.read_text("utf-8"))}
+    assert users == {"internals.py", "fetching.py"}
 
 
 async def until(condition):
@@ -202,8 +202,7 @@ def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplo
     async def scenario():
         async with embedded(cluster, monkeypatch) as (job, app):
             client = app.reader._client
-            fetcher = client._fetcher
-            assert (fetcher._isolation_level, fetcher._fetch_max_wait_ms) == (1, 50)
+            assert client._fetcher._isolation_level == 1
 
             await count(1)
             table = app.tables["aggregates"]
@@ -217,18 +216,18 @@ def test_the_private_names_do_what_they_are_used_for(cluster, monkeypatch, caplo
             await count(2)
 
             # A span that is fetched and never arrives is fetched again.
-            fetch, calls, lost = internals._fetch, [], []
+            fetch, calls, lost = Fetching.spans, [], []
 
             async def losing(*arguments):
                 calls.append(arguments)
-                spans, heard = await fetch(*arguments)
+                spans = await fetch(*arguments)
                 if not lost and any(
                     s.records and tp.topic == cluster.microblog for tp, s in spans.items()
                 ):
-                    return lost.append(spans) or ({}, heard)
-                return spans, heard
+                    return lost.append(spans) or {}
+                return spans
 
-            monkeypatch.setattr(internals, "_fetch", losing)
+            monkeypatch.setattr(Fetching, "spans", losing)
             await until(lambda: calls)
             await count(3)
             assert lost

@@ -8,7 +8,8 @@ import faust
 from aiokafka import TopicPartition
 from faust.types import TP
 
-from .internals import App, Spans, Table, Wanted
+from .fetching import Wanted
+from .internals import App, Spans, Table
 from .lane import Lane
 from .replica import Replica
 from .settings import KafkaSettings
@@ -38,7 +39,6 @@ def build_app(
         # aiokafka asks again only after this, even if it got no answer. Until then a leader that
         # joined in an outage would know of no topic, and could assign nothing.
         consumer_metadata_max_age_ms=5000,
-        consumer_max_fetch_size=512 << 10,
         recovery_consistency_check=False,  # the replica may be past the end that Faust saw
         stream_wait_empty=False,
         table_standby_replicas=0,
@@ -59,6 +59,7 @@ def build_app(
             tp = TopicPartition(*event.message.tp)
             if lane := lanes.get(tp):
                 await lane.handle(event.value)
+            event.value.records.clear()  # Faust keeps each agent's last event
             app.reader.settle(tp)
 
     def follow(span: Span) -> None:

@@ -1,4 +1,4 @@
-"""Every use of the private names of Faust and aiokafka. Each is in a test, and both are pinned.
+"""Every use of the private names of Faust, which is pinned. Each is in a test.
 
 Faust hands out one record at a time, may drop or repeat some around a rebalance, and commits past
 errors. Here an event is a whole `Span`, and each fetch starts where the partition's reader says
@@ -23,16 +23,14 @@ from mode import Service
 from mode.threads import WorkerThread
 
 from .cluster import KAFKA_ERRORS
+from .fetching import Fetching, Wanted
 from .replica import Replica
-from .span import Span
 
 ROUND_S = 0.04  # a transaction costs as much as a hundred messages, so let some gather
-CATCH_UP_FETCHES, FULL_FETCH_BYTES = 24, 400_000
+MARKER_S = 0.005  # a transaction shows a moment after its commit is acknowledged
 TICK_S = 1.0  # how often a quiet partition gets an empty span
 
 log = logging.getLogger(__name__)
-
-Wanted = Mapping[TopicPartition, tuple[int, int | None]]  # the offset, and the most records
 
 
 class App(faust.App):
@@ -61,13 +59,13 @@ class Spans(faust.Schema):
 
 class Consumer(driver.Consumer):
     app: Any
-    heard = 0.0  # when the broker last answered a fetch, by the wall clock
+    _thread: "Thread"  # type: ignore[assignment]
+    heard = 0.0  # when a broker last answered a fetch, by the wall clock
 
     def __post_init__(self) -> None:
         self._unsettled: set[TopicPartition] = set()
         self._settled = asyncio.Event()
         self._ticked = 0.0
-        self._ends: dict[object, int] = {}
 
     def _new_consumer_thread(self) -> "Thread":
         return Thread(self, loop=self.loop, beacon=self.beacon)
@@ -81,17 +79,17 @@ class Consumer(driver.Consumer):
             await self.wait(self.can_resume_flow)  # type: ignore[arg-type]
         began, generation = time.monotonic(), self.app.consumer_generation_id
         try:
-            fetching = _fetch(self._client, self.app.wanted(), self._ends)
-            spans, heard = await self._in_thread(fetching)
+            spans = await self._in_thread(self._thread.fetching.spans(self.app.wanted()))
         except errors.KafkaError as error:
             log.warning("A fetch failed, and will be tried again: %r", error)
             await self.sleep(1)
             return
-        self.heard = max(self.heard, heard)
+        self.heard = self._thread.fetching.heard
         if began - self._ticked >= TICK_S:
             self._ticked = began
         else:
             spans = {tp: span for tp, span in spans.items() if span.end != span.start}
+        backlog = any(span.lag and span.records for span in spans.values())
         self._settled.clear()
         self._unsettled.clear()
         for tp, span in spans.items():
@@ -105,8 +103,8 @@ class Consumer(driver.Consumer):
         if self._unsettled:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._settled.wait(), 10)
-        if not any(span.lag and span.lag > len(span.records) for span in spans.values()):
-            await asyncio.sleep(began + ROUND_S - time.monotonic())
+        if not backlog:
+            await asyncio.sleep(max(MARKER_S, began + ROUND_S - time.monotonic()))
 
     def settle(self, tp: TopicPartition) -> None:
         self._unsettled.discard(tp)
@@ -121,7 +119,7 @@ class Consumer(driver.Consumer):
         return {}
 
     async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
-        """Only `_fetch` moves a position."""
+        """Only `Fetching` moves a position."""
 
     async def end_offset(self, tp: TopicPartition) -> int:
         return (await self._in_thread(self._client.end_offsets([tp])))[tp]
@@ -164,8 +162,11 @@ class Thread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
-        consumer._fetch_max_wait_ms = 50  # a partition cannot join a fetch that is waiting
         return consumer
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        self.fetching = Fetching(self._consumer)
 
 
 class Transport(driver.Transport):
@@ -188,64 +189,6 @@ async def _collect_error(consumer: Any) -> None:
             if coordinator._coordination_task.done() or isinstance(error, denied):
                 raise
             log.warning("The group coordinator failed, and will be tried again: %r", error)
-
-
-async def _fetch(
-    consumer: Any, wanted: Wanted, ends: dict[object, int]
-) -> tuple[dict[TopicPartition, Span], float]:
-    """`ends` holds where the last spans ended. aiokafka may since have skipped a gap."""
-    last_ends = ends.copy()
-    ends.clear()
-    subscription = consumer._subscription.subscription
-    assignment = subscription and subscription.assignment
-    states = {
-        tp: assignment.state_value(tp) for tp in wanted if assignment and tp in assignment.tps
-    }
-    if not states:
-        await asyncio.sleep(0.1)
-        return {}, 0
-    for tp, state in states.items():
-        if last_ends.get(state) != wanted[tp][0]:
-            consumer.seek(tp, wanted[tp][0])
-    records = {tp: [] for tp in states} | await consumer.getmany(
-        *states, timeout_ms=250, max_records=1
-    )
-    # What was fetched ahead is a round old. The second pass takes what has come since.
-    for pause in (0, 0.005):
-        await asyncio.sleep(pause)
-        for tp, found in records.items():
-            limit = wanted[tp][1]
-            if assignment.active and (limit is None or len(found) < limit):
-                more = await consumer.getmany(tp, max_records=limit and limit - len(found))
-                found += more.get(tp, [])
-            # One fetch of digests holds far fewer messages than a round of the inputs makes.
-            # A small one was all there was: waiting for more would only slow the next round.
-            full = (
-                not limit
-                and sum(record.serialized_value_size for record in found) > FULL_FETCH_BYTES
-            )
-            for _ in range(CATCH_UP_FETCHES if full and not pause else 0):
-                if not (assignment.active and _lag(states[tp])):
-                    break
-                if not (more := await consumer.getmany(tp, timeout_ms=200)):
-                    break
-                found += more[tp]
-    if not assignment.active:
-        return {}, 0
-    spans = {}
-    for tp, state in states.items():
-        start = wanted[tp][0]
-        if state.has_valid_position:
-            ends[state] = end = state.position
-            spans[tp] = Span(start, end, records[tp], _lag(state))
-        elif not records[tp]:  # aiokafka is looking for the first record that is left
-            ends[state] = start
-    return spans, max(state.timestamp or 0 for state in states.values()) / 1000
-
-
-def _lag(state: Any) -> int | None:
-    known = state.has_valid_position and state.lso is not None
-    return max(0, state.lso - state.position) if known else None
 
 
 class Table(faust.GlobalTable):

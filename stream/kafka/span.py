@@ -1,6 +1,5 @@
 """The unit of work."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
@@ -14,5 +13,5 @@ class Span(NamedTuple):
 
     start: int
     end: int
-    records: Sequence[ConsumerRecord]
+    records: list[ConsumerRecord]
     lag: int | None  # how far the partition went beyond `end`, once the broker has said

@@ -18,7 +18,8 @@ class Threads:
         self._window = min(CAPACITY, 2 * CAPACITY // partitions)
         self._period = max(1, self._window // SWEEPS)
         self._swept = -1
-        self._texts: dict[str, tuple[str, int, int]] = {}  # text, written at, last used at
+        # Text, written at, last used at. A str that has been written out keeps its UTF-8 too.
+        self._texts: dict[str, tuple[bytes, int, int]] = {}
         self.oldest: int | None = None
 
     def link(self, message: Message, offset: int) -> None:
@@ -26,10 +27,14 @@ class Threads:
             self._sweep(offset)
         parent_id = message.parent_id
         if parent_id and message.parent_text is None and (parent := self._texts.get(parent_id)):
-            message.parent_text = parent[0]
+            message.parent_text = parent[0].decode()
             self._texts[parent_id] = parent[0], parent[1], offset
         if message.id and message.kind != "finance":  # flashes are long, and nobody answers them
-            self._texts[message.id] = message.text[:TEXT_LIMIT], offset, offset
+            self._texts[message.id] = (
+                message.text[:TEXT_LIMIT].encode(errors="replace"),
+                offset,
+                offset,
+            )
             if self.oldest is None:
                 self.oldest = offset
 

@@ -1,6 +1,7 @@
 """Writing records in batches, and all or none of them."""
 
 import asyncio
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -28,13 +29,14 @@ class Output(NamedTuple):
 
 async def send(producer: AIOKafkaProducer, output: Output, *, transactional: bool) -> int:
     """Waits for every acknowledgement, and returns the offset after the last record."""
-    records = iter(output.records)
+    records, headers = iter(output.records), list(output.headers)
     record, end = next(records, None), 0
     while record:
         batch = BatchBuilder(RECORD_BYTES, output.compression, is_transactional=transactional)
         # Records are stamped now: by an old event time, retention would delete them at once.
+        now = int(time.time() * 1000)
         while record and batch.append(
-            timestamp=None, key=record[0], value=record[1], headers=list(output.headers)
+            timestamp=now, key=record[0], value=record[1], headers=headers
         ):
             record = next(records, None)
         written = await (await producer.send_batch(batch, output.topic, partition=output.partition))
@@ -50,7 +52,7 @@ class Writer:
         self._producer = AIOKafkaProducer(
             transactional_id=f"{settings.name}/{source.topic}/{source.partition}",
             transaction_timeout_ms=TIMEOUT_S * 1000,
-            retry_backoff_ms=25,  # a transaction often has to wait for the last one to end
+            retry_backoff_ms=10,  # a transaction often has to wait for the last one to end
             **settings.connection(),
         )
 

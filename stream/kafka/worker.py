@@ -19,10 +19,11 @@ from ..delivery import Courier, DeliverySettings
 from ..reading import InputSettings
 from ..state import Ledger, RocksStore, State, StateSettings
 from ..web import HttpSettings, create_app, listening
-from .analysing import Analysing, Job
+from .analysing import Analysing
 from .app import build_app, finish
 from .cluster import KAFKA_ERRORS, Unreachable, connect, ensure_topics
 from .counting import Counting
+from .judge import Judge
 from .lane import Context, Lane
 from .monitor import Monitor
 from .replica import TOMBSTONE_S, Replica, read_origin
@@ -102,7 +103,7 @@ class Worker:
 
         def new_lane(tp: TopicPartition) -> Lane:
             if tp.topic in kafka.inputs:
-                return Analysing(context, tp, job)
+                return Analysing(context, tp, judge, monitor)
             new_ledger = partial(Ledger, settings=self._state, alerts=self._alerts)
             return Counting(context, tp, replica, new_ledger, courier.send)
 
@@ -123,7 +124,7 @@ class Worker:
             replica = Replica(store, self._folder, origin)
             app = build_app(kafka, replica, lanes, new_lane, fail)
             context = Context(kafka, partitions, admin, app.reader, executor, fail)
-            job = Job(self._analyzer, self._inputs, self._alerts.watch_words, monitor)
+            judge = Judge(context, self._analyzer, self._inputs, self._alerts.watch_words)
             monitor.heard = lambda: app.reader.heard
             monitor.joined = lambda: app.tables.actives_ready and not app.rebalancing
             log.info("Reading %s from %s", ", ".join(kafka.inputs), kafka.broker)

@@ -184,13 +184,13 @@ def _cause(error: str) -> str:
 
 def _options(create: bool = False) -> Any:
     table = rocksdict.BlockBasedOptions()
-    table.set_block_cache(rocksdict.Cache(16 * MB))
+    table.set_block_cache(rocksdict.Cache(8 * MB))
     table.set_block_size(16 * 1024)
     options = rocksdict.Options(raw_mode=True)
     options.set_block_based_table_factory(table)
     options.create_if_missing(create)
     options.set_compression_type(rocksdict.DBCompressionType.lz4())
-    options.set_write_buffer_size(16 * MB)
+    options.set_write_buffer_size(8 * MB)
     options.set_target_file_size_base(16 * MB)
     options.set_max_bytes_for_level_base(64 * MB)
     options.set_keep_log_file_num(2)
