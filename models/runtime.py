@@ -18,6 +18,7 @@ class Session:
         if (path := folder / f"{name}.onnx").exists():
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = threads
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
             options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
             session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
             self._run = lambda inputs: session.run(None, inputs)  # type: ignore[assignment]

@@ -11,6 +11,7 @@ Share = Annotated[float, Meta(ge=0, lt=1)]
 class Settings(Struct, frozen=True):
     vectors: Literal["general", "corpus"] = "general"
     words: Count = 80_000  # of the general ones, and again of the rows' own
+    tokens: Count = 96  # that are read of a message at most, with four characters for each
     size: Count = 48  # of a word's vector
     hidden: Count = 32  # u
     shortcut: bool = True  # also classify on the pooled word vectors

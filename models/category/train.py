@@ -19,7 +19,6 @@ from .network import Labtm
 from .semantic import Start, fit_network, word_features
 from .settings import DEFAULT, PAPER, Settings
 
-MAX_TOKENS, MAX_CHARACTERS = 96, 400
 FEW_ROWS = 10_000  # fewer start from the starter bundle's model
 HELD_OUT = 1500
 DELTAS = np.linspace(1, 0, 21)
@@ -95,8 +94,8 @@ class _Data:
         if job.starter and len(docs) < FEW_ROWS:
             self.start = Start.of(job.starter, vocabulary, settings)
         reading = Reading(
-            characters=min(_reach([len(doc.text) for doc in docs]), MAX_CHARACTERS),
-            tokens=min(_reach([len(doc.words) for doc in docs]), MAX_TOKENS),
+            characters=min(_reach([len(doc.text) for doc in docs]), 4 * settings.tokens),
+            tokens=min(_reach([len(doc.words) for doc in docs]), settings.tokens),
         )
         self.concepts = 0
         if job.concepts and settings.concepts:

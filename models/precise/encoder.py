@@ -15,6 +15,7 @@ from ..text import Doc, Ragged
 GATE = "encoder-gate.json"
 TOKENIZER = "encoder-tokenizer.json"
 CHARACTER_LIMIT = 4000  # far past the token limit, and spares the tokenizer a whole article
+QUOTE_LIMIT = 64  # Chinese characters. The rest of a post would double the cost of each reply
 
 
 class Gate(Struct):
@@ -56,13 +57,15 @@ def tokenise(
 ) -> tuple[Ragged, np.ndarray]:
     """Token ids plus one, to leave 0 for padding; and where each row's second text starts."""
     texts = [doc.text[:CHARACTER_LIMIT] for doc in docs]
-    pairs = [
-        (quote.text[:CHARACTER_LIMIT], text) for quote, text in zip(quotes, texts, strict=False)
-    ]
+    pairs = [(_opening(quote.text), text) for quote, text in zip(quotes, texts, strict=False)]
     encodings = tokenizer.encode_batch(pairs or texts)
     ids = Ragged.of([encoding.ids for encoding in encodings])
     split = np.array([encoding.type_ids.count(0) for encoding in encodings])
     return Ragged(ids.values + 1, ids.bounds), split
+
+
+def _opening(quote: str) -> str:
+    return quote[: QUOTE_LIMIT * (4 if quote[:QUOTE_LIMIT].isascii() else 1)]
 
 
 def logits_of(probabilities: np.ndarray) -> np.ndarray:

@@ -32,6 +32,13 @@ class EncoderClassifier(Network):
             mask = mask | segments  # changes nothing, but keeps `split` an input of the graph
         return self.head(masked_mean(self.body(**inputs).last_hidden_state, mask))
 
+    def freeze_below(self, tuned: int) -> None:
+        """Leaves only the head and the last `tuned` layers to learn."""
+        self.body.requires_grad_(False)
+        for module in self.body.modules():
+            if isinstance(module, nn.ModuleList):
+                module[-tuned:].requires_grad_(True)
+
     def example(self, batch: int, length: int) -> dict[str, Tensor]:
         ids = example_ids(self.config.vocab_size, batch, length)
         ids[:, 0] = 1  # a row always has its opening token

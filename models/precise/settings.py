@@ -1,11 +1,20 @@
-from msgspec import Struct
+"""The settings of `--tier precise`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Limit = Annotated[int, Meta(ge=0)]
 
 
 class Settings(Struct, frozen=True):
-    encoder_layers: int = 0  # only the first so many; 0 is all
-    encoder_rows: int = 0  # only so many labelled rows; 0 is all
-    encoder_epochs: int = 0  # 0: more for a smaller set
-    encoder_tokens: int = 160
-    encoder_rate: float = 5e-5
-    encoder_teaches: int = 2000  # unlabelled rows that it labels for the fast model
-    encoder_share: float = 0.3  # of messages passed on, unless held-out accuracy needs more
+    encoder_layers: Limit = 0  # only the first so many; 0 is all
+    encoder_tuned: Count = 6  # the last so many layers learn; the others cost a third as much
+    encoder_rows: Limit = 0  # only so many labelled rows; 0 is all
+    encoder_epochs: Limit = 0  # 0: more for a smaller set
+    encoder_tokens: Annotated[int, Meta(ge=8)] = 160
+    encoder_rate: Annotated[float, Meta(gt=0)] = 5e-5
+    encoder_learns: Count = 1500  # unlabelled rows that the fast model labels for it
+    encoder_teaches: Limit = 2000  # unlabelled rows that it labels for the fast model
+    encoder_share: Annotated[float, Meta(ge=0, le=1)] = 0.27  # the least that is passed on

@@ -1,4 +1,4 @@
-"""Training both tiers: the encoder teaches the fast model, and a gate is set between them."""
+"""Training both tiers: each teaches the other, and a gate is set between them."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,18 +9,19 @@ from msgspec import structs, to_builtins
 
 from .. import tasks
 from ..arrays import save_json
-from ..calibration import blend_weights
 from ..errors import FengxiangError
 from ..job import Example, Job, Report, folds, label_ids
 from ..runtime import softmax
 from ..serving import Classifier
 from ..text import Doc
-from .encoder import GATE, Gate, logits_of
+from .encoder import GATE
+from .gating import choose_gate, threshold_for
 from .settings import Settings
 from .tuning import Tuner, inputs_of
 
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 HELD_OUT_ROWS = 1000
+FEW_ROWS = 2000  # with fewer labels, an encoder by itself knows less than the fast model
 
 
 def train(task: str, job: Job, out: Path, name: str | None) -> Report:
@@ -30,6 +31,7 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
     examples = [example for example in job.labelled if _usable(task, example)]
     labels, truth = label_ids(examples)
     tuner = Tuner(task, name or DEFAULT_ENCODER, len(labels), settings, job.seed)
+    pool = _pool(task, job, tuner.random)
 
     # The rows of a class too small to spare any are all trained on.
     fold = folds(examples, max(5, len(examples) // HELD_OUT_ROWS), job.seed)
@@ -38,18 +40,18 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
     with TemporaryDirectory() as scratch:
         tasks.train(task, structs.replace(job, labelled=rest), Path(scratch))
         fast = _fast_probabilities(task, Path(scratch), held, labels)
+        if len(examples) < FEW_ROWS and (lessons := pool[-settings.encoder_learns :]):
+            tuner.imitate(lessons, _fast_probabilities(task, Path(scratch), lessons, labels))
     tuner.tune(rest, truth[~is_held])
     logits = tuner.logits(held)
-    gate, scores = choose_gate(logits, fast, truth[is_held], settings.encoder_share)
+    gate, scores = choose_gate(logits, fast, truth[is_held], tuner.lengths(held), settings)
 
-    pool = [example for example in job.unlabelled if _usable(task, example)]
-    taught = _teach(tuner, pool, {example.text for example in examples}, labels)
+    taught = _teach(tuner, pool[: settings.encoder_teaches], labels)
     report = tasks.train(task, structs.replace(job, labelled=examples + taught), out)
-    if pool and scores["passed_on"] < 1:
-        # The taught model is sure of different things, so the share is kept and not the threshold.
-        sample = pool[:: len(pool) // HELD_OUT_ROWS + 1]
+    if sample := pool[-HELD_OUT_ROWS:]:
+        # The final model is sure of different things, so the share is kept and not the threshold.
         sureness = _fast_probabilities(task, out, sample, labels).max(1)
-        gate.threshold = float(np.quantile(sureness, scores["passed_on"]))
+        gate.threshold = threshold_for(scores["passed_on"], sureness, tuner.lengths(sample))
     tuner.save(out)
     save_json(out / GATE, gate)
     report.settings = to_builtins(report.settings) | structs.asdict(settings)
@@ -58,26 +60,16 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
     return report
 
 
-def choose_gate(
-    logits: np.ndarray, fast: np.ndarray, truth: np.ndarray, share: float
-) -> tuple[Gate, dict[str, float]]:
-    """The lowest threshold that passes on `share` and is about as accurate as the encoder."""
-    gate = Gate(0.0, *blend_weights([logits, logits_of(fast)], truth).tolist())
-    sureness, blended = fast.max(1), gate.blend(logits, fast).argmax(1)
-    alone = accuracy = float(np.mean(logits.argmax(1) == truth))
-    for threshold in (*np.quantile(sureness, np.linspace(share, 1, 15)).tolist(), 1.01):
-        gate.threshold = threshold
-        accuracy = float(np.mean(np.where(sureness < threshold, blended, fast.argmax(1)) == truth))
-        if accuracy >= alone - 0.005:
-            break
-    passed = float(np.mean(sureness < gate.threshold))
-    return gate, {"encoder_accuracy": alone, "cascade_accuracy": accuracy, "passed_on": passed}
+def _pool(task: str, job: Job, random: np.random.Generator) -> list[Example]:
+    """The different unlabelled rows that no label covers, shuffled."""
+    seen = {example.text for example in job.labelled}
+    rows = {row.text: row for row in job.unlabelled if row.text not in seen}
+    usable = [row for row in rows.values() if _usable(task, row)]
+    return [usable[index] for index in random.permutation(len(usable))]
 
 
-def _teach(tuner: Tuner, pool: list[Example], seen: set[str], labels: list[str]) -> list[Example]:
+def _teach(tuner: Tuner, pool: list[Example], labels: list[str]) -> list[Example]:
     """The surer half of what the encoder makes of each class."""
-    pool = [example for example in pool if example.text not in seen]
-    pool = [pool[i] for i in tuner.random.permutation(len(pool))[: tuner.settings.encoder_teaches]]
     if not pool:
         return []
     probabilities = softmax(tuner.logits(pool))

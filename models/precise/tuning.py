@@ -12,7 +12,7 @@ from torch.nn import functional
 from ..errors import FengxiangError
 from ..job import Example
 from ..progress import track
-from ..text import Doc
+from ..text import Doc, Ragged
 from ..training import fit
 from .encoder import TOKENIZER, tokenise
 from .network import EncoderClassifier
@@ -24,9 +24,11 @@ class Tuner:
         self.task, self.settings = task, settings
         self.random = np.random.default_rng(seed)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._halved = self.device == "cuda" and torch.cuda.is_bf16_supported(False)
         self.threads = torch.get_num_threads()  # before a fast model's training takes it to one
         self.seed = seed
         transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         try:
             config = transformers.AutoConfig.from_pretrained(name)
             layers = config.num_hidden_layers
@@ -46,48 +48,65 @@ class Tuner:
         torch.manual_seed(seed)
         self.network = EncoderClassifier(config.to_diff_dict(), classes)
         self.network.body.load_state_dict(body.state_dict())
-        # Most of the weights and little of the learning, so leaving it alone saves much time.
-        self.network.body.get_input_embeddings().requires_grad_(False)
+        self.network.freeze_below(settings.encoder_tuned)
         self.network.to(self.device)
 
+    def imitate(self, examples: list[Example], probabilities: np.ndarray) -> None:
+        """One pass over another model's answers."""
+        self._learn(examples, probabilities, 1, "Learning from the fast model")
+
     def tune(self, examples: list[Example], truth: np.ndarray) -> None:
-        torch.manual_seed(self.seed)
-        torch.set_num_threads(self.threads)
         chosen = self.random.permutation(len(examples))[: self.settings.encoder_rows or None]
-        self._read([examples[index] for index in chosen])
-        target = torch.from_numpy(truth[chosen]).to(self.device)
-        # Rare classes count for more, so that they do not vanish.
-        weight = target.bincount(minlength=self.network.arguments["classes"]).clamp(min=1) ** -0.5
-        fit(
-            self.network,
-            lambda rows: functional.cross_entropy(self._forward(rows), target[rows], weight),
-            self._ids.lengths,
-            epochs=self.settings.encoder_epochs or int(np.clip(6000 // len(chosen), 2, 6)),
-            rate=self.settings.encoder_rate,
-            batch_size=int(np.clip(len(chosen) // 100, 8, 32)),
-            weight_decay=0.01,
-            description="Fine-tuning",
-        )
+        epochs = self.settings.encoder_epochs or int(np.clip(6000 // len(chosen), 2, 4))
+        wanted = np.eye(self.network.arguments["classes"])[truth[chosen]]
+        self._learn([examples[index] for index in chosen], wanted, epochs, "Fine-tuning")
 
     def logits(self, examples: list[Example]) -> np.ndarray:
-        self._read(examples)
-        order = self._ids.lengths.argsort(kind="stable")
+        ids, split = self._read(examples)
+        order = ids.lengths.argsort(kind="stable")
         batches = track(np.array_split(order, len(order) // 32 + 1), "Encoding")
+        torch.set_num_threads(self.threads)
         with torch.inference_mode():
-            logits = torch.cat([self._forward(rows) for rows in batches])
+            logits = torch.cat([self._forward(ids, split, rows) for rows in batches])
         return logits.cpu().numpy()[order.argsort()]
+
+    def lengths(self, examples: list[Example]) -> np.ndarray:
+        return self._read(examples)[0].lengths
 
     def save(self, out: Path) -> None:
         self.network.save(out, "encoder")
         self.tokenizer.save(str(out / TOKENIZER), pretty=False)
 
-    def _read(self, examples: list[Example]) -> None:
-        docs, *context = inputs_of(self.task, examples)
-        self._ids, self._split = tokenise(self.tokenizer, docs, context[0] if context else ())
+    def _learn(self, examples: list[Example], wanted: np.ndarray, epochs: int, step: str) -> None:
+        torch.manual_seed(self.seed)
+        torch.set_num_threads(self.threads)
+        ids, split = self._read(examples)
+        target = torch.from_numpy(wanted).float().to(self.device)
+        # Rare classes count for more, so that they do not vanish.
+        weight = (target.sum(0).clamp(min=1) / target.sum(0).max()) ** -0.5
 
-    def _forward(self, rows: np.ndarray) -> torch.Tensor:
-        inputs = (self._ids.padded(rows), self._split[rows])
-        return self.network(*(torch.from_numpy(array).to(self.device) for array in inputs))
+        def loss(rows: np.ndarray) -> torch.Tensor:
+            return functional.cross_entropy(self._forward(ids, split, rows), target[rows], weight)
+
+        fit(
+            self.network,
+            loss,
+            ids.lengths,
+            epochs=epochs,
+            rate=self.settings.encoder_rate,
+            batch_size=int(np.clip(len(examples) // 100, 8, 32)),
+            weight_decay=0.01,
+            description=step,
+        )
+
+    def _read(self, examples: list[Example]) -> tuple[Ragged, np.ndarray]:
+        docs, *context = inputs_of(self.task, examples)
+        return tokenise(self.tokenizer, docs, context[0] if context else ())
+
+    def _forward(self, ids: Ragged, split: np.ndarray, rows: np.ndarray) -> torch.Tensor:
+        inputs = (torch.from_numpy(a).to(self.device) for a in (ids.padded(rows), split[rows]))
+        with torch.autocast(self.device, enabled=self._halved, dtype=torch.bfloat16):
+            return self.network(*inputs).float()
 
 
 def inputs_of(task: str, examples: Sequence[Example]) -> list[list]:

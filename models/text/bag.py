@@ -7,8 +7,6 @@ import numpy as np
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_PRODUCTS = 1 << 21  # that are held at once
-
 
 class Bag(NamedTuple):
     """The cells of a matrix with a row for each text. Cells in the same place add up."""
@@ -21,15 +19,14 @@ class Bag(NamedTuple):
     @staticmethod
     def count(rows: np.ndarray, columns: np.ndarray, height: int) -> "Bag":
         """How often each place is named, in order of column and then of row."""
-        places = columns.astype(np.uint64)
-        places <<= 32
-        places |= rows.astype(np.uint64)
+        places = columns.astype(np.uint32).astype(np.int64) << 31 | rows
         places.sort()
-        is_edge = np.ones(len(places) + 1, bool)
+        is_edge = np.empty(len(places) + 1, bool)
+        is_edge[0] = is_edge[-1] = True
         np.not_equal(places[1:], places[:-1], out=is_edge[1:-1])
         edges = is_edge.nonzero()[0]
         places, counts = places[edges[:-1]], (edges[1:] - edges[:-1]).astype(np.float32)
-        return Bag(places.astype(np.int32), (places >> 32).astype(np.uint32), counts, height)
+        return Bag(places & 0x7FFFFFFF, (places >> 31).astype(np.uint32), counts, height)
 
     def among(self, keys: np.ndarray) -> "Bag":
         """The cells whose column is one of the sorted keys. That key's place is the new column."""
@@ -44,13 +41,9 @@ class Bag(NamedTuple):
 
     def __matmul__(self, table: np.ndarray) -> np.ndarray:
         """Each row is summed in its own order, so that it is the same in any batch."""
-        width = table.shape[1]
-        if width > 16 and width * len(self.rows) > _PRODUCTS:
-            return np.hstack([self @ half for half in np.array_split(table, 2, 1)])
-        products = np.multiply(table.take(self.columns, 0).T, self.values, order="C")
-        places = np.arange(width)[:, None] + self.rows * width
-        sums = np.bincount(places.ravel(), products.ravel(), self.height * width)
-        return sums.astype(np.float32).reshape(-1, width)
+        rows, weights = self.rows, table.take(self.columns, 0)
+        sums = [np.bincount(rows, column * self.values, self.height) for column in weights.T]
+        return np.array(sums, np.float32).T
 
     def matrix(self, width: int) -> "csr_array":
         """For training."""

@@ -1,9 +1,7 @@
 """A message's text, normalised and segmented once for every model."""
 
+from collections.abc import Callable
 from functools import cache
-
-import rjieba
-import stopwordsiso
 
 from ..results import Term
 from .normalise import EMOTICON, has_words, normalise
@@ -57,14 +55,24 @@ class Doc:
 
 
 def segment(text: str) -> list[str]:
+    cut = _segmenter()
     if "[" not in text:
-        return rjieba.cut(text)
+        return cut(text)
     words: list[str] = []
     for index, piece in enumerate(EMOTICON.split(text)):
-        words += [piece] if index % 2 else rjieba.cut(piece)
+        words += [piece] if index % 2 else cut(piece)
     return words
 
 
 @cache
+def _segmenter() -> Callable[[str], list[str]]:
+    import rjieba  # it loads a dictionary, which commands that only fold text need not wait for
+
+    return rjieba.cut
+
+
+@cache
 def stop_words() -> frozenset[str]:
+    import stopwordsiso
+
     return frozenset(stopwordsiso.stopwords(["zh", "en"]))

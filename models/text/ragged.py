@@ -48,10 +48,11 @@ class Ragged(NamedTuple):
     def padded(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
         """The given rows as a matrix, cut or filled with zeros to `width` (the longest's)."""
         width = width or max(1, self.lengths[rows].max(initial=0))
-        if not len(self.values):
-            return np.zeros((len(rows), width), self.values.dtype)
-        places = self.bounds[rows, None] + np.arange(width)
-        return self.values.take(places, mode="clip") * (places < self.bounds[1:][rows, None])
+        values, bounds = self.values.data, self.bounds.data
+        size = width * values.itemsize
+        cut = (values[bounds[row] : bounds[row + 1]][:width].tobytes() for row in rows.tolist())
+        packed = bytearray().join([row.ljust(size, b"\0") for row in cut])
+        return np.ndarray((len(rows), width), self.values.dtype, packed)
 
 
 def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
