@@ -1,4 +1,4 @@
-"""Two workers against one, the delay at 1,000 messages a second, recovery, and costs."""
+"""Two workers against one, the delay at 1,000 messages a second, and costs."""
 
 import argparse
 import tempfile
@@ -50,13 +50,6 @@ def scaling(broker, folder, stream):
             flush=True,
         )
     print(f"\nTwo workers give {rates[1] / rates[0]:.2f} times the rate of one.")
-    with bench.job(WORKER, name=job.name) as job:
-        began = time.monotonic()
-        job.wait(lambda: job.counted() >= bench.sent)
-        print(
-            f"A worker with an empty folder answers for all {bench.sent:,} messages "
-            f"{time.monotonic() - began:.1f} s after it is started."
-        )
     costs(bench, job)
 
 

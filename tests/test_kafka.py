@@ -12,14 +12,13 @@ from collections import Counter
 from datetime import datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
+from unittest.mock import patch
 
 import confluent_kafka as kafka
 import msgspec
 import pytest
 from confluent_kafka.admin import AdminClient
-from typer.testing import CliRunner
 
-from fengxiang.cli.main import app
 from fengxiang.export.build import export
 from fengxiang.export.bundle import STARTER
 from fengxiang.models.errors import FengxiangError
@@ -28,15 +27,10 @@ from fengxiang.stream.kafka import KafkaSettings, publish, read_topic
 from fengxiang.stream.state import RocksStore, State
 from tests.broker import PASSWORD, USER, free_port
 from tests.kafka_cluster import Cluster, difference, stored_counts, stored_messages, wait_for
+from tests.made import fengxiang_command
 
 SAMPLE = {k: str(files("fengxiang.stream") / f"sample/{k}.jsonl") for k in ("microblog", "finance")}
 EXAMPLES = Path(__file__).parent.parent / "examples"
-
-
-def command(*arguments, env=None):
-    result = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 def lines(text):
@@ -45,7 +39,8 @@ def lines(text):
 
 def publish_sample(cluster):
     for kind, path in SAMPLE.items():
-        command("publish", path, "--topic", getattr(cluster, kind), env=cluster.environment)
+        with patch.dict(os.environ, cluster.environment):
+            fengxiang_command("publish", path, "--topic", getattr(cluster, kind))
 
 
 def produce(cluster, topic, values, options=None, **record):
@@ -62,7 +57,7 @@ def metric(text, name):
 @pytest.fixture(scope="module")
 def replayed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("replayed")
-    command("replay", *SAMPLE.values(), "--state", folder)
+    fengxiang_command("replay", *SAMPLE.values(), "--state", folder)
     return folder
 
 
@@ -72,7 +67,7 @@ def test_the_results_are_those_of_analyze_and_replay(cluster, replayed, partitio
     publish_sample(cluster)
     for number in range(workers):
         cluster.start(number)
-    expected = lines(command("analyze", *SAMPLE.values()))
+    expected = lines(fengxiang_command("analyze", *SAMPLE.values()))
     cluster.wait_until_counted(len(expected))
 
     analyses = cluster.output("analyses", "read_uncommitted" if workers == 1 else "read_committed")
@@ -81,7 +76,7 @@ def test_the_results_are_those_of_analyze_and_replay(cluster, replayed, partitio
     recount = Counter((analysis["time"][:10], analysis["kind"]) for analysis in analyses)
     for number in range(workers):
         assert stored_counts(cluster.state(number)) == stored_counts(replayed)
-        rows = lines(command(*query, cluster.state(number)))
+        rows = lines(fengxiang_command(*query, cluster.state(number)))
         assert {(row["window"][:10], row["key"]): row["count"] for row in rows} == recount
 
     def days():
@@ -104,7 +99,7 @@ def test_the_results_are_those_of_analyze_and_replay(cluster, replayed, partitio
     assert [cluster.get(0, path)[0] for path in ("/", "/healthz", "/table")] == [200, 200, 404]
     assert [cluster.stop(number) for number in range(workers)] == [0] * workers
     assert "Traceback" not in cluster.log(0)
-    assert command(*query, cluster.state(0)) == command(*query, replayed)
+    assert fengxiang_command(*query, cluster.state(0)) == fengxiang_command(*query, replayed)
 
 
 def test_a_worker_takes_a_promoted_bundle_and_loses_nothing(cluster, tmp_path):
@@ -267,7 +262,7 @@ def test_a_folder_that_cannot_be_used_is_refused_and_left_alone(cluster, replaye
 
     publish_sample(cluster)
     cluster.start(0)
-    cluster.wait_until_counted(len(lines(command("analyze", *SAMPLE.values()))))
+    cluster.wait_until_counted(len(lines(fengxiang_command("analyze", *SAMPLE.values()))))
     counts = stored_counts(replayed)
     assert "another replay or worker" in refusal(cluster, cluster.state(0))
     assert "counts of a replay" in refusal(cluster, replayed)

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import re
 import time
 from contextlib import asynccontextmanager, closing
@@ -14,14 +15,17 @@ from faust.stores.base import SerializedStore
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fengxiang.stream import Message
+from fengxiang.stream import Analysis, Message
 from fengxiang.stream.kafka import Worker, internals, monitor, publish, worker
+from fengxiang.stream.kafka.batch import Batch
 from fengxiang.stream.kafka.draft import Draft
 from fengxiang.stream.kafka.fetching import Fetching
+from fengxiang.stream.kafka.judge import Judge
 from fengxiang.stream.kafka.replica import TOMBSTONE_S, Origin, Replica
 from fengxiang.stream.kafka.span import Span
 from fengxiang.stream.kafka.threads import Threads
 from fengxiang.stream.kafka.transactions import Output, Writer
+from fengxiang.stream.reading import InputSettings
 from fengxiang.stream.state import MemoryStore, RocksStore
 from fengxiang.stream.web import HttpSettings
 from tests.kafka_cluster import PATIENCE_S, get, stored_messages, wait_for
@@ -60,6 +64,39 @@ def test_an_answered_post_outlives_the_window_but_not_for_ever():
             threads.link(late := Message("顶", parent_id="cold"), 201)
             assert late.parent_text is None
     assert (replies[1000].parent_text, replies[1100].parent_text) == ("热帖", None)
+
+
+def test_small_batches_share_a_call_of_the_models_and_keep_their_own_results():
+    calls = []
+
+    def analyze_linked(messages):
+        calls.append(len(messages))
+        if any(message.text == "毒" for message in messages):
+            raise ValueError
+        return [Analysis(m.id, m.time, m.text) for m in messages]
+
+    def batch(texts):
+        fields = {"topic": "t", "partition": 0, "timestamp": 0, "headers": ()}
+        records = [
+            SimpleNamespace(**fields, offset=n, value=t.encode()) for n, t in enumerate(texts)
+        ]
+        return Batch(records, "t/0", None, Threads(1), 0)
+
+    async def compute(function, *arguments):
+        await asyncio.sleep(0)
+        function(*arguments)
+
+    async def scenario():
+        analyzer = SimpleNamespace(analyze_linked=analyze_linked)
+        judge = Judge(SimpleNamespace(compute=compute), analyzer, InputSettings(), [])
+        await asyncio.gather(*(judge.analyse(each, 6) for each in batches))
+
+    batches = [batch("甲乙"), batch("丙{毒丁"), batch("戊")]
+    asyncio.run(scenario())
+    assert calls[0] == 5 and calls[-1] == 1
+    texts = ["".join(json.loads(value)["text"] for _, value in b.analyses) for b in batches]
+    assert texts == ["甲乙", "丙丁", "戊"]
+    assert [[key for key, _ in b.dead] for b in batches] == [[], [b"t-0-1", b"t-0-2"], []]
 
 
 KEYS = st.binary(min_size=1, max_size=1).map(lambda key: bytes([key[0] % 8]))
@@ -132,7 +169,14 @@ def test_a_transaction_that_loses_a_batch_is_not_committed(cluster):
 
 @pytest.mark.parametrize(
     "ours",
-    [internals.App, internals.Consumer, internals.Thread, internals.Table, internals.Store],
+    [
+        internals.App,
+        internals.Consumer,
+        internals.Thread,
+        internals.Table,
+        internals.Tables,
+        internals.Store,
+    ],
 )
 def test_each_override_still_overrides(ours):
     own = {"_in_thread", "_watchdog", "_refuse", "settle", "end_offset", "first_offset"}

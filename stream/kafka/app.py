@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from faust.types import TP
 
 from .fetching import Wanted
-from .internals import App, Spans, Table
+from .internals import App, Spans, Table, Tables
 from .lane import Lane
 from .replica import Replica
 from .settings import KafkaSettings
@@ -47,6 +47,7 @@ def build_app(
         web_enabled=False,  # it would show the table to anyone, on every interface
         env_prefix="FENGXIANG_FAUST",  # a host's BROKER_URL or APP_DATADIR is not meant for us
         GlobalTable=Table,
+        TableManager=Tables,
     )
     inputs = settings.inputs
     changelog = TopicPartition(settings.topic("changelog"), 0)

@@ -31,7 +31,8 @@ class Batch:
         threads: Threads,
         committed: int,
     ) -> None:
-        self.records, self._source, self._kind = records, source, kind
+        self.records, self._source = records, source
+        self._kind: Kind | None = kind
         self._threads, self._committed = threads, committed
         self._origins: list[ConsumerRecord] = []  # of the messages
         self.analyses: list[Record] = []

@@ -16,6 +16,7 @@ import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from faust.exceptions import ConsumerNotStarted
 from faust.stores.base import SerializedStore
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT
 from faust.types.tuples import ConsumerMessage
@@ -189,6 +190,11 @@ async def _collect_error(consumer: Any) -> None:
             if coordinator._coordination_task.done() or isinstance(error, denied):
                 raise
             log.warning("The group coordinator failed, and will be tried again: %r", error)
+
+
+class Tables(TableManager):
+    async def sleep(self, *_: Any, **__: Any) -> None:
+        """Faust waits a second at its start for more tables to be declared."""
 
 
 class Table(faust.GlobalTable):
