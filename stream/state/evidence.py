@@ -22,7 +22,7 @@ def find_posts(
         hint = ""  # the text may have it in capitals
     found: list[tuple[float, str, Analysis]] = []
     for hour in _hours(tables, by, key, case, start, end):
-        for post in tables.posts.read(hour, hour + 1, hint or case or ""):
+        for post in tables.posts.read(hour, (hint, case or "")):
             time = tables.local(post.time) if post.time else start
             if start <= time < end and case in (None, post.case) and matches(post):
                 post.time = post.time and post.time.astimezone(tables.zone)

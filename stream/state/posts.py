@@ -100,15 +100,15 @@ class Posts:
             self._queue.delete(changes, day, name)
             meta.stats.posts -= count
 
-    def read(self, first_hour: int, end_hour: int, hint: str = "") -> list[Analysis]:
-        """The posts of some hours. Those whose record lacks `hint` are not worth decoding."""
-        needle = hint.encode()
+    def read(self, hour: int, hints: tuple[str, str]) -> list[Analysis]:
+        """Posts whose record lacks a hint are not worth decoding."""
+        one, other = (hint.encode() for hint in hints)
         return [
             _decode(post)
-            for _, _, part in self._parts.read(first_hour, end_hour)
-            if needle in part
+            for _, _, part in self._parts.read(hour, hour + 1)
+            if one in part and other in part
             for post in _decode_part(part)
-            if needle in post
+            if other in post and one in post
         ]
 
 

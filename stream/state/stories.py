@@ -108,7 +108,7 @@ class Stories:
         stories, tags = _in_order(stories, tags, own_days)
         repeated = _repeats(stories["signature"], own_days).repeat(stories["tags"])
         cells = _count(own_days.repeat(stories["tags"])[repeated], tags[repeated])
-        for day in np.unique(own_days).tolist():
+        for day, _ in groups(own_days):
             self.repeats.drop(changes, day, day + 1)
         for day, span in groups(cells.window // 3):
             self.repeats.put(changes, day, b"", self.repeats.pack(cells.where(span)).tobytes())

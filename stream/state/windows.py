@@ -17,7 +17,7 @@ from .tables import DAY, SECONDS, Size, Tables
 _LENGTHS = (60, TICK, 3600, DAY)
 _ENDS = np.concatenate([np.arange(length, DAY + 1, length) for length in _LENGTHS])
 _EDGES = np.cumsum([0, *(DAY // length for length in _LENGTHS)]).tolist()
-_SPANS = dict(zip(_LENGTHS, map(slice, _EDGES, _EDGES[1:]), strict=True))
+_SPANS: dict[int, slice] = dict(zip(_LENGTHS, map(slice, _EDGES, _EDGES[1:]), strict=True))
 
 _PUBLISHED = [by for by in DIMENSIONS if by not in ("drift", "bundle")]
 _PUBLISHED_BY_CASE = frozenset(_PUBLISHED) - {"total", "kind", "case"}
@@ -79,6 +79,8 @@ class Pending:
         return {size: closing[s].nonzero()[0] + day * DAY // size for size, s in _SPANS.items()}
 
     def _ending(self, day: int, after: float, until: float) -> np.ndarray:
+        if after < day * DAY and (day + 1) * DAY <= until:
+            return self._days[day].copy()
         return self._days[day] & (after - day * DAY < _ENDS) & (until - day * DAY >= _ENDS)
 
     def _open(self, changes: Changes, day: int, flags: np.ndarray | slice) -> None:
