@@ -4,7 +4,6 @@ import argparse
 import logging
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -25,7 +24,8 @@ from fengxiang.models.text import Doc
 from fengxiang.stream import Analyzer
 from fengxiang.stream.reading import read_messages
 
-COMMAND = str(Path(sys.executable).with_name("fengxiang"))
+from .commands import COMMAND, QUIET
+
 DEMO_CASE = "驰羚电池起火案"  # it has topics and a watched claim, so every model runs
 
 
@@ -36,8 +36,7 @@ def seconds(work):
 
 
 def command(*arguments, **options):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return seconds(lambda: subprocess.run([COMMAND, *arguments], **quiet, **options, check=True))
+    return seconds(lambda: subprocess.run([COMMAND, *arguments], **QUIET, **options, check=True))
 
 
 def texts_of(path, count=None):
@@ -77,7 +76,8 @@ def main():
         texts_of(streams / f"{s}.jsonl.gz", 8000) for s in ("huolala", "flash-cls")
     )
     for name, texts, given in (
-        ("comment", comments, {"kind": "microblog", "case": DEMO_CASE}),
+        ("comment", comments, {"kind": "microblog"}),
+        ("comment with a topic and a stance", comments, {"kind": "microblog", "case": DEMO_CASE}),
         ("flash", flashes, {"kind": "finance"}),
     ):
         times = [

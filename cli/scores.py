@@ -20,7 +20,7 @@ MEANINGS = {
     "complexity": "the topics, plus each message's topics; lower is simpler",
     "encoder_accuracy": "the share of held-out labels that the encoder alone got right",
     "cascade_accuracy": "the same, when only unsure messages go to the encoder",
-    "passed_on": "the share of messages that go to the encoder",
+    "passed_on": "the share of the text that goes to the encoder",
 }
 
 

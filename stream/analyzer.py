@@ -18,7 +18,6 @@ from .pipeline import Pipeline
 from .reading import to_message
 from .records import Analysis, Kind, Message, assume
 
-BATCH = 2000
 CHECK_EVERY_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -83,12 +82,7 @@ class Analyzer:
             self._checked = now
             if self._stamp() != self._seen and not self._loading.locked():
                 Thread(target=self.refresh, name="fengxiang-bundle").start()
-        pipeline = self._pipeline
-        return [
-            analysis
-            for start in range(0, len(messages), BATCH)
-            for analysis in pipeline.analyze(messages[start : start + BATCH])
-        ]
+        return list(self._pipeline.analyze(messages))
 
     def refresh(self) -> bool:
         """Loads the folder's live version now. One that cannot be served is logged and refused."""
@@ -96,7 +90,7 @@ class Analyzer:
             self._seen = self._stamp()
             try:
                 pipeline = Pipeline(Bundle.open(self.path), self._pipeline)
-                pipeline.analyze([Message("平台要负责,出口增长", quote="司机无罪")])
+                next(pipeline.analyze([Message("平台要负责,出口增长", quote="司机无罪")]))
             except Exception as error:  # whatever is wrong with it, the old one still serves
                 log.error("Refused the new bundle, and kept %s: %s", self.version, error)
                 return False

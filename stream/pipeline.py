@@ -11,6 +11,7 @@ from ..models.topics.routing import Router
 from .parents import answered
 from .records import Analysis, Message
 
+BATCH = 1000
 KEYWORDS = 24
 QUOTE_SHOWN = 140
 
@@ -34,7 +35,11 @@ class Pipeline:
         self._router = Router(self.models["topics"]) if self.models["topics"] else None  # type: ignore[arg-type]
         self._known = frozenset().union(*(model.words for model in self._by_folder.values()))
 
-    def analyze(self, messages: Sequence[Message]) -> list[Analysis]:
+    def analyze(self, messages: Sequence[Message]) -> Iterator[Analysis]:
+        for start in range(0, len(messages), BATCH):
+            yield from self._analyze(messages[start : start + BATCH])
+
+    def _analyze(self, messages: Sequence[Message]) -> list[Analysis]:
         version = self.bundle.version
         analyses = [
             Analysis(m.id, m.time, m.text, m.kind, m.case, bundle=version) for m in messages

@@ -110,7 +110,7 @@ before = dict(jieba.dt.FREQ), logging.root.handlers[:], logging.root.level
 from fengxiang.stream import Analyzer
 assert "责任" in Analyzer.load().analyze(["平台就没有责任吗"])[0].keywords
 assert before == (jieba.dt.FREQ, logging.root.handlers, logging.root.level)
-assert not {"torch", "numba", "sklearn", "gensim", "faust"} & sys.modules.keys()
+assert not {"torch", "numba", "sklearn", "gensim", "faust", "scipy"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -54,7 +54,9 @@ def test_words_are_kept_in_one_spelling(raw, text):
     assert Doc(raw).text == text
 
 
-@pytest.mark.parametrize("raw", ["", "转发微博", "[怒][怒]", "http://t.cn/a", "//@甲:司机无罪"])
+@pytest.mark.parametrize(
+    "raw", ["", "#NAME?", "转发微博", "[怒][怒]", "http://t.cn/a", "//@甲:司机无罪"]
+)
 def test_nothing_to_judge(raw):
     assert Doc(raw).blank
 

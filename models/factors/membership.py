@@ -68,7 +68,7 @@ def word_features(bags: csr_array, vectors: np.ndarray) -> np.ndarray:
 
 def _mean_by_word(bags: csr_array, values: np.ndarray) -> np.ndarray:
     """How far each word's messages are from the mean, shrunk where the word is rare."""
-    occurs = bags.sign()
+    occurs = bags.astype(bool).astype(np.float32)
     return occurs.T @ (values - values.mean(0)) / (occurs.sum(0)[:, None] + 5)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import load_arrays, unit
-from ..text import Bag, Doc, Vocabulary
+from ..text import Doc, Vocabulary
 from ..text.doc import segment
 from ..text.ngrams import Ngrams
 from ..text.normalise import fold
@@ -38,9 +38,9 @@ class Corpus:
         texts = [doc.text[:CHARACTER_LIMIT] for doc in docs]
         ngrams = Ngrams.fit(texts, min_count=2, size=NGRAMS)
         self.featurise = Featuriser(rarity, np.exp(self.role_scores), ngrams)
-        *bags, roles = self.featurise(self.ids, texts)
-        widths = len(rarity), len(rarity), len(ngrams.hashes)
-        self.features = Features(*map(Bag.matrix, bags, widths), roles)
+        mentions, bag, said, roles = self.featurise(self.ids, texts)
+        by_word = mentions.matrix(len(rarity)), bag.matrix(len(rarity))
+        self.features = Features(*by_word, said.matrix(len(ngrams.hashes)), roles)
 
     def vectors_of(self, words: Sequence[str]) -> np.ndarray:
         return unit(np.hstack([weight * space.of(words) for space, weight in self._spaces]))

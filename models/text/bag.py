@@ -17,7 +17,7 @@ class Bag(NamedTuple):
     height: int
 
     @staticmethod
-    def count(rows: np.ndarray, columns: np.ndarray, height: int) -> "Bag":
+    def tally(rows: np.ndarray, columns: np.ndarray, height: int) -> "Bag":
         """How often each place is named, in order of column and then of row."""
         places = columns.astype(np.uint32).astype(np.int64) << 31 | rows
         places.sort()

@@ -7,6 +7,9 @@ from ..results import Term
 from .normalise import EMOTICON, has_words, normalise
 from .offsets import origin
 
+# What a spreadsheet leaves of a text that it took for a formula.
+_LOST = frozenset(("#NAME?", "#VALUE!", "#REF!", "#N/A", "#DIV/0!", "#NUM!", "#NULL!"))
+
 
 class Doc:
     """
@@ -22,7 +25,7 @@ class Doc:
     def __init__(self, raw: str) -> None:
         self.raw = raw
         self.text, self.tags, self.quoted, self._history = normalise(raw)
-        self.blank = not has_words(self.text)
+        self.blank = not has_words(self.text) or raw in _LOST
         self._words: list[str] | None = None
         self._content: list[str] | None = None
 

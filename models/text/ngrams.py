@@ -52,7 +52,7 @@ def count_ngrams(texts: Sequence[str], longest: int) -> Bag:
         within = rows[extra:] == rows[:-extra]
         hashes.append(state[within])
         owners.append(rows[extra:][within])
-    return Bag.count(np.concatenate(owners), np.concatenate(hashes), len(texts))
+    return Bag.tally(np.concatenate(owners), np.concatenate(hashes), len(texts))
 
 
 def code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,7 @@ class Ragged(NamedTuple):
 
     def bag(self) -> Bag:
         """How often each row holds each value."""
-        return Bag.count(self.rows, self.values, len(self.bounds) - 1)
+        return Bag.tally(self.rows, self.values, len(self.bounds) - 1)
 
     def counts(self, columns: int) -> "csr_array":
         return self.bag().matrix(columns)

@@ -42,7 +42,7 @@ def features(docs: Sequence[Doc]) -> Bag:
     hashes = [crc32(word.encode()) & ~3 | 2 + (word[0] == "[") for word in chain(*words)]
     keys = np.concatenate([codes << 2, pairs << 2 | 1, np.array(hashes, np.uint64)])
     word_rows = np.arange(len(docs)).repeat(list(map(len, words)))
-    return Bag.count(np.concatenate([rows, rows[1:][within], word_rows]), keys, len(docs))
+    return Bag.tally(np.concatenate([rows, rows[1:][within], word_rows]), keys, len(docs))
 
 
 def look_up(table: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
