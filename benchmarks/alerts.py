@@ -177,7 +177,7 @@ def measure(stream, analyses, seed=0):
     named = sum(1 + len(alert.related) for alert in untouched if alert.rule == "burst")
     rows = {"default": (AlertSettings(), untouched, named)}
     if STREAMS[stream] == "finance":  # also with both sides spending the whole budget
-        for surprise in np.arange(3.7, 8, 0.1):
+        for surprise in np.arange(3, 8, 0.1):
             settings = AlertSettings(surprise=float(surprise))
             if len(alerts := our_alerts(analyses, settings)) <= WIRE_BUDGET * days:
                 rows[f"surprise {surprise:.1f}"] = settings, alerts, WIRE_BUDGET * days

@@ -19,7 +19,7 @@ from fengxiang.stream import Analysis, tables
 from fengxiang.stream.reading import read_messages
 from fengxiang.stream.xlsx import write_workbook
 
-# Comments of 30 characters, and news items of 300. A stream is repeated to reach the count.
+# Comments of 20 characters, and news items of 120. A stream is repeated to reach the count.
 LOADS = ("incidents", 1), ("incidents", 1000), ("incidents", 1_000_000), ("xwlb", 100_000)
 FIELDS = ("id", "time", "text")
 DISTINCT = 4000

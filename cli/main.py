@@ -1,5 +1,6 @@
 """The `fengxiang` command."""
 
+import io
 import os
 import sys
 
@@ -34,6 +35,8 @@ TRAIN_EXTRA = {
 def main() -> None:
     # Our matrices are small: BLAS threads would only fight the worker processes for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack Chinese, or emoji
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except FileNotFoundError as error:

@@ -37,7 +37,7 @@ End = Annotated[str | None, typer.Option(help="Up to, but not including, this ti
 Command = Callable[..., None]
 
 
-def with_options(command: Command, *sources: Command, without: str = "") -> Command:
+def with_options(command: Command, *sources: Callable[..., object], without: str = "") -> Command:
     """Shows typer the parameters of `sources` as the command's own."""
     found = [p for source in sources for p in inspect.signature(source).parameters.values()]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in found if p.name != without]

@@ -110,9 +110,12 @@ def test_a_large_burst_does_not_hide_a_small_one_the_next_day():
 
 def test_what_comes_every_day_at_one_hour_stops_being_news():
     daily = [
-        a for day in range(1, 9) for a in burst(START + day * DAY + 15 * HOUR, 10, 50 * MINUTE)
+        a
+        for day in (1, 2, 3, 4, 7, 8, 9, 10)  # weekdays, as a market's close
+        for a in burst(START + day * DAY + 15 * HOUR, 18, 50 * MINUTE)
     ]
-    assert all(alert.raised < START + 5 * DAY for alert in alerts(wire(9) + daily))
+    days = [(alert.raised - START).days for alert in alerts(wire(11) + daily)]
+    assert days[0] == 1 and days[-1] < 5
 
 
 def test_an_episode_opens_escalates_and_resolves_once_across_restarts(tmp_path):

@@ -1,5 +1,6 @@
 """What commands print and load, apart from their results."""
 
+import os
 import re
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from fengxiang.stream.tables import csv_chunks
 
 from .made import comments, write
 from .made import fengxiang_command as run
-from .newsroom import comment
+from .newsroom import COMMAND, comment
 
 LOADED = """
 import sys
@@ -45,6 +46,14 @@ def test_an_alert_has_one_time_wherever_it_is_read(tmp_path):
     assert run("alerts", "--state", tmp_path).startswith(time)
     assert time.encode() in b"".join(csv_chunks(["window"], [[alert.window]]))
     assert paragraphs([alert], with_posts=False)[1].startswith(time)
+
+
+def test_an_output_that_cannot_hold_chinese_is_no_crash(folder):
+    arguments = [*COMMAND, "alerts", "--state", folder]
+    done = subprocess.run(
+        arguments, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert done.returncode == 0 and b"hyperlink" in done.stdout
 
 
 def test_every_score_is_explained(tmp_path):

@@ -43,7 +43,7 @@ class AlertSettings(Section, frozen=True, kw_only=True):
         "new_word",
         "drift",
     )
-    surprise: Annotated[float, Meta(gt=0)] = 4.3  # in standard deviations
+    surprise: Annotated[float, Meta(gt=0)] = 4.0  # in standard deviations
     min_count: Annotated[int, Meta(ge=1)] = 5
     watch: tuple[Word, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
