@@ -57,7 +57,7 @@ SAFEGUARDS = {
     "catching_up": ["rest", "wipe"],
     "the_changelog_before_rocksdb": ["kill count-computed", "wipe"],
     "starting_over": ["usurp"],
-    "reading_parents_again": ["kill analyse-committed"],
+    "reading_parents_again": ["kill analyse-committed", "usurp"],  # which sends many replies
     "isolating_poison": [],
 }
 
