@@ -106,7 +106,7 @@ def test_few_rows_start_from_the_starter(exported, tmp_path):
     """With a rate of next to nothing, the words' vectors stay the starter's."""
     model = fit(tmp_path, rows(each=5), starter=exported, overrides={"rate": 1e-9})
     ours, theirs = (
-        Labtm.load(folder, "labtm").table(torch.tensor(owner.words["足球"]))
+        Labtm.load(folder, "labtm").table(torch.tensor(owner.reader.vocabulary.ids["足球"]))
         for folder, owner in ((tmp_path, model), (exported, Model(exported)))
     )
     assert torch.cosine_similarity(ours, theirs, 0) > 0.99
