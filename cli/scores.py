@@ -18,7 +18,8 @@ MEANINGS = {
     "topic_kl": "how far apart the topics are; higher is better",
     "perplexity": "how surprised the model is by its corpus; lower is better",
     "complexity": "the topics, plus each message's topics; lower is simpler",
-    "encoder_accuracy": "the share of held-out labels that the encoder alone got right",
+    "fast_accuracy": "the share of held-out labels that the fast model alone got right",
+    "encoder_accuracy": "the same, for the encoder alone",
     "cascade_accuracy": "the same, when only unsure messages go to the encoder",
     "passed_on": "the share of the text that goes to the encoder",
 }

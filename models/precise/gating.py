@@ -7,7 +7,9 @@ from .encoder import Gate, logits_of
 from .settings import Settings
 
 LOSS = 0.007  # of accuracy, that the cascade may fall short of the encoder
-EVEN_ROWS = 150  # the weights are trusted by half once there are so many held-out rows
+# Fewer held-out rows than this cannot tell which model to trust. They come from so few labels
+# that the encoder is the weaker one, and is given a quarter of the say.
+FEW_ROWS, JUNIOR = 200, np.array([0.25, 0.75])
 
 
 def choose_gate(
@@ -15,10 +17,11 @@ def choose_gate(
 ) -> tuple[Gate, dict[str, float]]:
     """Passes on `encoder_share` of the tokens, or as many more as the encoder's accuracy takes."""
     branches = [logits, logits_of(fast)]
-    # A few rows can tell how sure to be, but only roughly which model to trust.
-    even = blend_weights([sum(branches)], truth)  # type: ignore[list-item]
-    trust = len(truth) / (len(truth) + EVEN_ROWS)
-    gate = Gate(0.0, *(trust * blend_weights(branches, truth) + (1 - trust) * even).tolist())
+    if len(truth) < FEW_ROWS:
+        weights = JUNIOR * blend_weights([np.dstack(branches) @ JUNIOR], truth)
+    else:
+        weights = blend_weights(branches, truth)
+    gate = Gate(0.0, *weights.tolist())
     sureness, blended = fast.max(1), gate.blend(logits, fast)
 
     def expected(classes: np.ndarray) -> float:
@@ -32,6 +35,7 @@ def choose_gate(
         if expected(chosen) >= expected(logits.argmax(1)) - LOSS:
             break
     return gate, {
+        "fast_accuracy": float(np.mean(fast.argmax(1) == truth)),
         "encoder_accuracy": float(np.mean(logits.argmax(1) == truth)),
         "cascade_accuracy": float(np.mean(chosen == truth)),
         "passed_on": share,

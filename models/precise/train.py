@@ -1,4 +1,4 @@
-"""Training both tiers: each teaches the other, and a gate is set between them."""
+"""Training both tiers: a gate is set between them, and the encoder teaches the fast model."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,13 +15,12 @@ from ..runtime import softmax
 from ..serving import Classifier
 from ..text import Doc
 from .encoder import GATE
-from .gating import choose_gate, threshold_for
+from .gating import FEW_ROWS, choose_gate, threshold_for
 from .settings import Settings
 from .tuning import Tuner, inputs_of
 
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 HELD_OUT_ROWS = 1000
-FEW_ROWS = 2000  # with fewer labels, an encoder by itself knows less than the fast model
 
 
 def train(task: str, job: Job, out: Path, name: str | None) -> Report:
@@ -40,13 +39,13 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
     with TemporaryDirectory() as scratch:
         tasks.train(task, structs.replace(job, labelled=rest), Path(scratch))
         fast = _fast_probabilities(task, Path(scratch), held, labels)
-        if len(examples) < FEW_ROWS and (lessons := pool[-settings.encoder_learns :]):
-            tuner.imitate(lessons, _fast_probabilities(task, Path(scratch), lessons, labels))
     tuner.tune(rest, truth[~is_held])
     logits = tuner.logits(held)
     gate, scores = choose_gate(logits, fast, truth[is_held], tuner.lengths(held), settings)
 
-    taught = _teach(tuner, pool[: settings.encoder_teaches], labels)
+    # A teacher that is not known to be the better of the two makes the fast model worse.
+    is_better = len(held) >= FEW_ROWS and scores["encoder_accuracy"] > scores["fast_accuracy"]
+    taught = _teach(tuner, pool[: settings.encoder_teaches], labels) if is_better else []
     report = tasks.train(task, structs.replace(job, labelled=examples + taught), out)
     if sample := pool[-HELD_OUT_ROWS:]:
         # The final model is sure of different things, so the share is kept and not the threshold.
@@ -57,6 +56,8 @@ def train(task: str, job: Job, out: Path, name: str | None) -> Report:
     report.settings = to_builtins(report.settings) | structs.asdict(settings)
     report.settings["encoder"] = name or DEFAULT_ENCODER
     report.scores |= scores
+    if pool:
+        report.notes.append(f"The encoder taught the fast model {len(taught):,} unlabelled rows.")
     return report
 
 

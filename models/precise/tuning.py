@@ -51,15 +51,27 @@ class Tuner:
         self.network.freeze_below(settings.encoder_tuned)
         self.network.to(self.device)
 
-    def imitate(self, examples: list[Example], probabilities: np.ndarray) -> None:
-        """One pass over another model's answers."""
-        self._learn(examples, probabilities, 1, "Learning from the fast model")
-
     def tune(self, examples: list[Example], truth: np.ndarray) -> None:
+        torch.manual_seed(self.seed)
+        torch.set_num_threads(self.threads)
         chosen = self.random.permutation(len(examples))[: self.settings.encoder_rows or None]
-        epochs = self.settings.encoder_epochs or int(np.clip(6000 // len(chosen), 2, 4))
-        wanted = np.eye(self.network.arguments["classes"])[truth[chosen]]
-        self._learn([examples[index] for index in chosen], wanted, epochs, "Fine-tuning")
+        ids, split = self._read([examples[index] for index in chosen])
+        target = torch.eye(self.network.arguments["classes"])[truth[chosen]].to(self.device)
+        # Rare classes count for more, so that they do not vanish.
+        weight = target.sum(0).clamp(min=1).rsqrt()
+        weight /= weight.min()
+        fit(
+            self.network,
+            lambda rows: functional.cross_entropy(
+                self._forward(ids, split, rows), target[rows], weight
+            ),
+            ids.lengths,
+            epochs=self.settings.encoder_epochs or int(np.clip(6000 // len(chosen), 2, 6)),
+            rate=self.settings.encoder_rate,
+            batch_size=int(np.clip(len(chosen) // 100, 8, 32)),
+            weight_decay=0.01,
+            description="Fine-tuning",
+        )
 
     def logits(self, examples: list[Example]) -> np.ndarray:
         ids, split = self._read(examples)
@@ -76,28 +88,6 @@ class Tuner:
     def save(self, out: Path) -> None:
         self.network.save(out, "encoder")
         self.tokenizer.save(str(out / TOKENIZER), pretty=False)
-
-    def _learn(self, examples: list[Example], wanted: np.ndarray, epochs: int, step: str) -> None:
-        torch.manual_seed(self.seed)
-        torch.set_num_threads(self.threads)
-        ids, split = self._read(examples)
-        target = torch.from_numpy(wanted).float().to(self.device)
-        # Rare classes count for more, so that they do not vanish.
-        weight = (target.sum(0).clamp(min=1) / target.sum(0).max()) ** -0.5
-
-        def loss(rows: np.ndarray) -> torch.Tensor:
-            return functional.cross_entropy(self._forward(ids, split, rows), target[rows], weight)
-
-        fit(
-            self.network,
-            loss,
-            ids.lengths,
-            epochs=epochs,
-            rate=self.settings.encoder_rate,
-            batch_size=int(np.clip(len(examples) // 100, 8, 32)),
-            weight_decay=0.01,
-            description=step,
-        )
 
     def _read(self, examples: list[Example]) -> tuple[Ragged, np.ndarray]:
         docs, *context = inputs_of(self.task, examples)
