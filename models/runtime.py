@@ -32,14 +32,14 @@ class Session:
 
     def map(self, ids: Ragged, **per_row: np.ndarray) -> np.ndarray:
         """The first output for every row of `ids`, which is also the name of the first input."""
-        outputs = np.empty(0)
+        order, outputs = [], []
         for rows, width in by_length(ids.lengths):
             others = {name: values[rows] for name, values in per_row.items()}
-            output = self.run(ids=ids.padded(rows, width), **others)[0]
-            if not len(outputs):
-                outputs = np.empty((len(ids.bounds) - 1, *output.shape[1:]), output.dtype)
-            outputs[rows] = output
-        return outputs
+            outputs.append(self._run({"ids": ids.padded(rows, width), **others})[0])
+            order.append(rows)
+        if len(outputs) == 1:
+            return outputs[0]
+        return np.concatenate(outputs)[np.concatenate(order).argsort()]
 
 
 def by_length(lengths: np.ndarray, tokens: int = 2048) -> Iterator[tuple[np.ndarray, int]]:

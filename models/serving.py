@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -61,15 +62,13 @@ class Classifier(Model, Generic[Read]):
         read = self.read(docs, *context)
         probabilities = self.judge(read)
         unsure = self.encoder.revise(probabilities, docs, *context[:1]) if self.encoder else ()
-        best = self.decide(probabilities, read)
-        verdicts = self.verdicts(best.tolist(), scores_of(probabilities, best), read)
+        best = self.decide(probabilities, read).tolist()
+        verdicts = self.verdicts(best, scores_of(probabilities, best), read)
         for index in unsure:
             verdicts[index].tier = "precise"
         return verdicts
 
 
-def scores_of(probabilities: np.ndarray, classes: np.ndarray) -> list[float]:
+def scores_of(probabilities: np.ndarray, classes: list[int]) -> list[float]:
     """Each row's probability of its class, to three places."""
-    return [
-        round(p * 1000) / 1000 for p in probabilities[np.arange(len(classes)), classes].tolist()
-    ]
+    return [round(p * 1000) / 1000 for p in map(probabilities.item, count(), classes)]

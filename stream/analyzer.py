@@ -35,7 +35,7 @@ class Analyzer:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._seen = self._stamp()
-        self._pipeline = Pipeline(Bundle.open(path))
+        self._pipeline = self._open()
         self._parents = Parents()
         self._checked = time.monotonic()
         self._loading = Lock()
@@ -89,12 +89,10 @@ class Analyzer:
         with self._loading:
             self._seen = self._stamp()
             try:
-                pipeline = Pipeline(Bundle.open(self.path), self._pipeline)
-                next(pipeline.analyze([Message("平台要负责,出口增长", quote="司机无罪")]))
+                self._pipeline = self._open(self._pipeline)
             except Exception as error:  # whatever is wrong with it, the old one still serves
                 log.error("Refused the new bundle, and kept %s: %s", self.version, error)
                 return False
-            self._pipeline = pipeline
             log.info("Serving bundle %s", self.version)
             return True
 
@@ -114,6 +112,12 @@ class Analyzer:
                     learned[key].append({"case": card.case} | record if card.case else record)
         cards = msgspec.to_builtins([card for card, _ in pipeline.bundle.parts])
         return {"bundle": self.version, "models": cards, **learned}
+
+    def _open(self, earlier: Pipeline | None = None) -> Pipeline:
+        """A first message proves the models, and loads the dictionary before any fork."""
+        pipeline = Pipeline(Bundle.open(self.path), earlier)
+        next(pipeline.analyze([Message("平台要负责,出口增长", quote="司机无罪")]))
+        return pipeline
 
     def _stamp(self) -> tuple[int, int] | None:
         try:

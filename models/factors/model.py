@@ -52,12 +52,12 @@ class Model(serving.Model):
 
     def predict(self, docs: Sequence[Doc], *_: Any) -> list[tuple[Label | None, list[Factor]]]:
         chances = softmax(self._weighting.transform(docs) @ self._weights + self._bias)
-        best = chances.argmax(1)
+        best = chances.argmax(1).tolist()
         scores = serving.scores_of(chances, best)
         names = [*self.labels, None]
         return [
             (Label(name, score) if (name := names[index]) else None, self._factors(doc))
-            for doc, index, score in zip(docs, best.tolist(), scores, strict=True)
+            for doc, index, score in zip(docs, best, scores, strict=True)
         ]
 
     def _factors(self, doc: Doc) -> list[Factor]:

@@ -1,5 +1,6 @@
 """Sparse features for serving. scipy's take longer to import and to build than a message does."""
 
+from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -41,9 +42,9 @@ class Bag(NamedTuple):
 
     def __matmul__(self, table: np.ndarray) -> np.ndarray:
         """Each row is summed in its own order, so that it is the same in any batch."""
-        rows, weights = self.rows, table.take(self.columns, 0)
-        sums = [np.bincount(rows, column * self.values, self.height) for column in weights.T]
-        return np.array(sums, np.float32).T
+        products = np.multiply(table.take(self.columns, 0).T, self.values, dtype=float, order="C")
+        sums = map(np.bincount, repeat(self.rows), products, repeat(self.height))
+        return np.array(list(sums), np.float32).T
 
     def matrix(self, width: int) -> "csr_array":
         """For training."""

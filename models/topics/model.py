@@ -49,8 +49,8 @@ class Model(serving.Model):
 
     def predict(self, docs: Sequence[Doc], *context: Any) -> list[Topic | None]:
         membership = self.membership(docs)
-        best = membership.argmax(1)
-        topics = map(self.case.topics.__getitem__, best.tolist())
+        best = membership.argmax(1).tolist()
+        topics = map(self.case.topics.__getitem__, best)
         return [
             Topic(topic.label, score, topic.words[:SHOWN]) if score >= FAINT else None
             for topic, score in zip(topics, serving.scores_of(membership, best), strict=True)

@@ -28,9 +28,10 @@ class Router:
         usages: list[Usage] = [models[case].usage for case in self.cases]
         self._keys, self._judged, self._evidence = judge.weights(usages)
         self._damping, self._slope, offset, crowding = judge.length.tolist()
-        self._offset = offset + crowding * np.log(len(self.cases))
         totals = np.array([usage.total for usage in usages])
         self._doubt = DOUBT * np.log2(USUAL_FEATURES / totals).clip(0)
+        self._doubted = self._doubt.any()
+        self._offset = offset + crowding * np.log(len(self.cases)) - self._doubt
         elements = [judge.background.rare(models[case].elements) for case in self.cases]
         self._owners = [at for at, words in enumerate(elements) for _ in words]
         self._find = AhoCorasick(chain(*elements)).find_matches_as_indexes
@@ -47,21 +48,19 @@ class Router:
         present = features(docs)
         rows, keys, *_ = present.among(self._keys)
         cases, bounds = self._judged
-        sizes = bounds[1:][keys] - bounds[keys]
-        cells = spans(bounds[keys], sizes)
+        starts = bounds[keys]
+        sizes = bounds[1:][keys] - starts
+        cells = spans(starts, sizes)
         places = rows.repeat(sizes) * len(self.cases) + cases[cells]
         sums = np.bincount(places, self._evidence[cells], len(docs) * len(self.cases))
         size = np.log1p(np.bincount(present.rows, minlength=len(docs)))[:, None]
         odds = sums.reshape(len(docs), -1) * np.exp(-self._damping * size)
         odds += self._slope * size + self._offset
-        return odds - self._doubt * self._unnamed(docs) if self._doubt.any() else odds
-
-    def _unnamed(self, docs: Sequence[Doc]) -> np.ndarray:
-        unnamed = np.ones((len(docs), len(self.cases)), bool)
-        for row, doc in enumerate(docs):
-            for element, _, _ in self._find(said(doc), overlapping=True):
-                unnamed[row, self._owners[element]] = False
-        return unnamed
+        for row, doc in enumerate(docs if self._doubted else ()):
+            found = self._find(said(doc), overlapping=True)
+            for case in {self._owners[element] for element, _, _ in found}:
+                odds[row, case] += self._doubt[case]
+        return odds
 
     def route(self, docs: Sequence[Doc]) -> list[str | None]:
         chances = self.probabilities(docs)[:, :-1]
