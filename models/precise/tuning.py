@@ -24,7 +24,7 @@ class Tuner:
         self.task, self.settings = task, settings
         self.random = np.random.default_rng(seed)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._halved = self.device == "cuda" and torch.cuda.is_bf16_supported(False)
+        self._halved = _has_bfloat16(self.device)
         self.threads = torch.get_num_threads()  # before a fast model's training takes it to one
         self.seed = seed
         transformers.logging.set_verbosity_error()
@@ -97,6 +97,13 @@ class Tuner:
         inputs = (torch.from_numpy(a).to(self.device) for a in (ids.padded(rows), split[rows]))
         with torch.autocast(self.device, enabled=self._halved, dtype=torch.bfloat16):
             return self.network(*inputs).float()
+
+
+def _has_bfloat16(device: str) -> bool:
+    """In hardware, where it trains several times as fast. Emulated, it is slower than floats."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def inputs_of(task: str, examples: Sequence[Example]) -> list[list]:
