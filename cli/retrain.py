@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..models.errors import FengxiangError
 from .inputs import Inputs, reads_files
 from .options import ConfigOption
 
@@ -60,4 +61,10 @@ def _read_topic(topic: "TopicRange", inputs: Inputs, config: Path | None) -> "It
     if topic.days:
         start = (end or datetime.now(UTC)) - timedelta(days=topic.days)
     settings = KafkaSettings.load(config, broker=topic.broker)
-    return read_topic(settings, topic.name, start, end, inputs.settings, inputs.on_bad)
+    messages = list(read_topic(settings, topic.name, start, end, inputs.settings, inputs.on_bad))
+    if not messages:
+        raise FengxiangError(
+            f"No message of {topic.name} is dated in the recipe's period. A message's own time "
+            "counts, not when it was sent: for an old crawl, give start and end."
+        )
+    return messages

@@ -19,6 +19,7 @@ from .reading import to_message
 from .records import Analysis, Kind, Message, assume
 
 CHECK_EVERY_S = 1.0
+IDLE_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -78,10 +79,7 @@ class Analyzer:
 
     def analyze_linked(self, messages: Sequence[Message]) -> list[Analysis]:
         """For drivers that fill in `parent_text` themselves. Nothing is remembered."""
-        if (now := time.monotonic()) - self._checked > CHECK_EVERY_S:
-            self._checked = now
-            if self._stamp() != self._seen and not self._loading.locked():
-                Thread(target=self.refresh, name="fengxiang-bundle").start()
+        self._follow()
         return list(self._pipeline.analyze(messages))
 
     def refresh(self) -> bool:
@@ -112,6 +110,17 @@ class Analyzer:
                     learned[key].append({"case": card.case} | record if card.case else record)
         cards = msgspec.to_builtins([card for card, _ in pipeline.bundle.parts])
         return {"bundle": self.version, "models": cards, **learned}
+
+    def _follow(self) -> None:
+        now = time.monotonic()
+        if (unchecked_s := now - self._checked) < CHECK_EVERY_S:
+            return
+        self._checked = now
+        if self._stamp() != self._seen and not self._loading.locked():
+            if unchecked_s > IDLE_S:  # the old version may have been withdrawn hours ago
+                self.refresh()
+            else:
+                Thread(target=self.refresh, name="fengxiang-bundle").start()
 
     def _open(self, earlier: Pipeline | None = None) -> Pipeline:
         """A first message proves the models, and loads the dictionary before any fork."""

@@ -112,6 +112,14 @@ def test_swap_and_rollback_while_serving(live, versions):
         run("rollback", live)
 
 
+def test_after_a_pause_the_very_next_call_has_the_new_version(live, versions, monkeypatch):
+    analyzer = Analyzer.load(live)
+    build.export([versions[1]], live)
+    later = time.monotonic() + 60
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert label(analyzer) == "管理方"
+
+
 def test_a_damaged_version_is_refused_and_the_old_one_serves(live, versions, caplog):
     analyzer = Analyzer.load(live)
     (part,) = build.export([versions[1]], live).parts
@@ -190,6 +198,15 @@ def test_retrain_says_what_happened(recipe):
     assert len(Bundle.open(live).parts) == 2 and first.parts[0] in Bundle.open(live).parts
 
 
+def test_a_watched_claim_stays_until_it_is_dropped(recipe):
+    for seed, (line, claim) in enumerate(
+        [('claim = "无罪"', "无罪"), ("", "无罪"), ('claim = ""', "")]
+    ):
+        recipe.write_text(f"{RECIPE}seed = {seed}\n{line}", "utf-8")
+        run("retrain", recipe)
+        assert Bundle.open(recipe.with_name("live")).parts[0].card.claim == claim
+
+
 def test_corrections_are_learned(recipe):
     run("retrain", recipe)
     texts = ["门卫凭什么", "这门卫是谁", "门卫又来了"]
@@ -221,6 +238,9 @@ def test_retrain_reads_a_time_range_of_a_topic(recipe, broker):
     run("retrain", recipe)
     (model,) = json.loads(run("inspect", recipe.with_name("live"), "--json"))["models"]
     assert model["unlabelled_rows"] == 20
+    recipe.write_text(recipe.read_text("utf-8").replace("2026-03", "2026-04"), "utf-8")
+    with pytest.raises(FengxiangError, match="No message of history is dated"):
+        run("retrain", recipe)
 
 
 @pytest.mark.parametrize(

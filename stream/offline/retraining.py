@@ -7,6 +7,8 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from ...export.build import export, export_model
 from ...export.bundle import MANIFEST, Bundle, Part, locate
 from ...models.job import Example, Job
@@ -39,6 +41,7 @@ def retrain(recipe: Recipe, read: Read, read_topic: ReadTopic) -> list[Outcome]:
     with TemporaryDirectory() as scratch:
         outcomes, winners = [], []
         for index, model in enumerate(recipe.model):
+            model = _with_claim(model, live)
             job = model.job(read)
             if model.topic:
                 job.unlabelled += _of_case(read_topic(model.topic), model.case, live)
@@ -49,6 +52,14 @@ def retrain(recipe: Recipe, read: Read, read_topic: ReadTopic) -> list[Outcome]:
         if winners or sources is recipe.base:
             export([*sources, *winners], recipe.bundle)
     return outcomes
+
+
+def _with_claim(model: Model, live: Bundle) -> Model:
+    """A recipe that says nothing of the watched claim keeps the replaced model's."""
+    replaced = (c for c, _ in live.parts if (c.task, c.case) == (model.task, model.case))
+    if model.claim is None and (card := next(replaced, None)):
+        return replace(model, claim=card.claim)
+    return model
 
 
 def _contest(
