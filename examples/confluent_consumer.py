@@ -44,12 +44,12 @@ try:
     with Engine(state) as engine:
         while True:
             records = [record for record in consumer.consume(1000, 1) if not record.error()]
-            analyses = analyzer.analyze(list(read(records)))
+            analyses = analyzer.analyze(read(records), kind="microblog")
             update = engine.add(analyses) if records else engine.idle()
             sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(analyses))
             sys.stdout.flush()
             for alert in update.alerts:
-                print(alert.sentence, file=sys.stderr)
+                print(f"{alert.status}: {alert.sentence}", file=sys.stderr)
             if records:  # last: after a crash the batch comes again, and its ids count once
                 consumer.commit(asynchronous=False)
 except KeyboardInterrupt:

@@ -118,6 +118,7 @@ def test_a_worker_takes_a_promoted_bundle_and_loses_nothing(cluster, tmp_path):
     assert versions() == {old}
     new = export([STARTER], live).version
     wait_for(lambda: versions() == {old, new}, "the new bundle")
+    assert f'fengxiang_bundle_info{{version="{new}"}}' in cluster.get(0, "/metrics")[1]
     assert sorted(analysis["id"] for analysis in cluster.output("analyses")) == sorted(sent)
 
 
@@ -163,6 +164,7 @@ def test_odd_records_cost_no_other_message(cluster):
     ] == [(2, offset, value) for offset, value in enumerate(bad)]
     assert any("over Kafka's limit" in letter["reason"] for letter in letters)
     assert metric(cluster.get(0, "/metrics")[1], "fengxiang_dead_letters_total") == 4
+    wait_for(lambda: "New dead letters" in cluster.log(0), "a word in the log")
 
 
 def test_publish_keeps_threads_together_and_old_messages_alive(cluster):
@@ -231,10 +233,11 @@ def test_without_a_broker_publish_fails_and_workers_wait(cluster):
 
 def test_in_an_outage_a_worker_says_so_and_can_still_be_stopped(cluster):
     cluster.start(0)
-    wait_for(lambda: cluster.ready(0), "/readyz")
+    wait_for(lambda: "Ready, with" in cluster.log(0), "a word in the log")
     cluster.broker.kill()
     try:
         wait_for(lambda: "no answer from Kafka" in cluster.get(0, "/readyz")[1], "/readyz to fail")
+        wait_for(lambda: "WARNING Not ready" in cluster.log(0), "a warning")
         assert cluster.stop(0) == 0
     finally:
         cluster.broker.start()

@@ -321,6 +321,7 @@ def test_kafka_values():
         return parse_payload(value.encode(), time=TIME.astimezone(UTC), fallback_id="t/0/9")
 
     assert parse(json.dumps(RECORDS[0])) == CLEAN[0]
+    assert parse(json.dumps(json.dumps(RECORDS[0]))) == CLEAN[0]
     assert parse("[怒]") == Message("[怒]", "t/0/9", TIME)
     assert parse(json.dumps("好")).text == "好"
     assert parse('{"id": "4.75E+15", "text": "好", "time": "刚刚"}') == Message("好", "t/0/9", TIME)

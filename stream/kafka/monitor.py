@@ -1,6 +1,7 @@
-"""/healthz, /readyz and /metrics."""
+"""A worker's health: /healthz, /readyz, /metrics and the log."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 
@@ -14,8 +15,9 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
+from ..analyzer import Analyzer
 from ..state import State
 from .lane import Lane
 
@@ -29,10 +31,15 @@ TOTALS = {
     "expired": "Messages too old to be counted",
 }
 
+log = logging.getLogger(__name__)
+
 
 class Monitor:
-    def __init__(self, state: State, lanes: Mapping[TopicPartition, Lane]) -> None:
-        self._state, self._lanes = state, lanes
+    def __init__(
+        self, state: State, lanes: Mapping[TopicPartition, Lane], analyzer: Analyzer
+    ) -> None:
+        self._state, self._lanes, self._analyzer = state, lanes, analyzer
+        self._unlogged_dead = 0
         self._started = time.time()
         self.heard: Callable[[], float] = lambda: 0.0  # when the broker last answered
         self.joined: Callable[[], bool] = lambda: False
@@ -56,6 +63,7 @@ class Monitor:
     def committed(self, topic: str, analyses: int, dead: int, arrived: float) -> None:
         self._analysed.labels(topic).inc(analyses)
         self._dead.labels(topic).inc(dead)
+        self._unlogged_dead += dead
         self._latency.observe(max(0, time.time() - arrived))
 
     def collect(self) -> Iterator[Metric]:
@@ -65,6 +73,9 @@ class Monitor:
         for tp, lane in list(self._lanes.items()):
             lag.add_metric([tp.topic, str(tp.partition)], lane.lag)
         yield lag
+        yield InfoMetricFamily(
+            "fengxiang_bundle", "The bundle being served", {"version": self._analyzer.version}
+        )
         stats = self._state.stats()
         for name, meaning in TOTALS.items():
             yield CounterMetricFamily(
@@ -77,6 +88,22 @@ class Monitor:
             drift.add_metric([key], count)
         yield drift
 
+    async def narrate(self) -> None:
+        """Logs each change of health or of partitions, and new dead letters once a minute."""
+        said, dead_due = "", 0.0
+        while True:
+            await asyncio.sleep(1)
+            if problems := self.unready():
+                level, news = logging.WARNING if said else logging.INFO, "Not ready"
+            else:
+                owned = ", ".join(sorted(lane.source for lane in self._lanes.values()))
+                level, news = logging.INFO, f"Ready, with {owned or 'no partition'}"
+            if news != said:
+                log.log(level, "%s.", ": ".join([said := news, *problems[:1]]))
+            if self._unlogged_dead and time.monotonic() >= dead_due:
+                log.warning("New dead letters: %d. Each gives its reason.", self._unlogged_dead)
+                self._unlogged_dead, dead_due = 0, time.monotonic() + 60
+
     def stuck(self) -> list[str]:
         now = time.monotonic()
         return self._silence(STUCK_S, self._started) + [
@@ -88,8 +115,8 @@ class Monitor:
     def unready(self) -> list[str]:
         return [
             *([] if self.joined() else ["joining the group, or restoring the aggregates"]),
-            *(f"{lane.source} is not open" for lane in self._lanes.values() if lane.next is None),
             *(self.stuck() or self._silence(SILENT_S, 0)),
+            *(f"{lane.source} is not open" for lane in self._lanes.values() if lane.next is None),
         ]
 
     def _silence(self, limit_s: float, since: float) -> list[str]:

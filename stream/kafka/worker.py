@@ -76,7 +76,8 @@ class Worker:
             courier = stack.enter_context(Courier(self._delivery, self._folder))
             executor = stack.enter_context(ThreadPoolExecutor(1, "fengxiang"))
             state = State(store)
-            monitor = Monitor(state, self._lanes)
+            monitor = Monitor(state, self._lanes, self._analyzer)
+            stack.callback(asyncio.create_task(monitor.narrate()).cancel)
 
             def pages() -> web.Application:
                 return monitor.mount(create_app(state, self._analyzer, self._folder, self._http))

@@ -85,7 +85,8 @@ class Columns:
                 raise FengxiangError(f"there is no column {self._named[field]!r} {self._listed()}")
         if not self.has_text:
             raise FengxiangError(
-                f"no text column was found {self._listed()}; name it with --column text=NAME"
+                f"no text column was found {self._listed()}; name it with --column text=NAME, "
+                "or [input] text_column"
             )
 
     def _listed(self) -> str:

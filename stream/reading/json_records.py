@@ -39,6 +39,8 @@ def parse_json(text: str) -> Any:
         raise FengxiangError(TOO_DEEP) from None
     if len(text) > 2 * JSON_DEPTH and text.count("{") + text.count("[") > JSON_DEPTH:
         _check_depth(value)
+    if type(value) is str and value.startswith("{") and _names_text(value):
+        return parse_json(value)  # encoded twice: as text, it would keep its author fields
     return value
 
 

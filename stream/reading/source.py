@@ -92,7 +92,9 @@ def checked(row: str) -> str:
     if len(row) > ROW_CHARACTERS:
         raise FengxiangError(ROW_TOO_LONG)
     if BAD_BYTE in row:
-        raise FengxiangError("the row has bytes that are not in its encoding; give --encoding")
+        raise FengxiangError(
+            "the row has bytes that are not in its encoding; give --encoding, or [input] encoding"
+        )
     return row
 
 
