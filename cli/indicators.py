@@ -26,7 +26,7 @@ class Period(StrEnum):
 @app.command()
 def indicators(
     state: StateOption,
-    out: Annotated[Path, typer.Option(help="The CSV file. The chart goes beside it.")] = Path(
+    out: Annotated[Path, typer.Option(help="CSV or xlsx. The chart goes beside it.")] = Path(
         "indicators.csv"
     ),
     period: Annotated[Period, typer.Option(help="Weeks begin on Monday.")] = Period.day,
@@ -34,7 +34,7 @@ def indicators(
         list[str] | None, typer.Option(help="Follow a factor word, not the domains. Repeatable.")
     ] = None,
     all_words: Annotated[
-        bool, typer.Option("--all-words", help="Add every factor word's series to the CSV.")
+        bool, typer.Option("--all-words", help="Add every factor word's series to the table.")
     ] = False,
     start: Annotated[datetime | None, typer.Option(formats=DAY, help="The first day.")] = None,
     end: Annotated[
@@ -47,15 +47,15 @@ def indicators(
         ),
     ] = None,
 ) -> None:
-    """Write attention and net direction by domain or by word, as CSV and as a chart."""
+    """Write attention and net direction by domain or by word, as a table and a chart."""
     from ..stream.indicators import COLUMNS, Base, as_row, chart, indicators
     from ..stream.state import State
-    from ..stream.tables import write_csv
+    from ..stream.tables import write_csv, write_xlsx
 
-    if out.suffix.lower() != ".csv":
-        raise FengxiangError(f"--out names the CSV file, so it should end in .csv: {out}")
+    if not (write := {".csv": write_csv, ".xlsx": write_xlsx}.get(out.suffix.lower())):
+        raise FengxiangError(f"--out should end in .csv or .xlsx: {out}")
     with State.open(state) as opened:
-        counts = opened.stories(words=None if word or all_words else ())
+        counts = opened.stories(end=opened.horizon, words=None if word or all_words else ())
         if not any(row.domain and not row.word for row in counts):
             raise FengxiangError(
                 f"{state} has no finance story in any domain. Replay finance messages into it, "
@@ -75,7 +75,7 @@ def indicators(
         rest = read(words=known - words) if all_words and known - words else []
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("wb") as file:
-            write_csv(file, COLUMNS, map(as_row, chain(points, rest)))
+            write(file, COLUMNS, map(as_row, chain(points, rest)))
     out.with_suffix(".svg").write_text(chart(points), encoding="utf-8")
     if not frozen:
         norm.freeze(state)

@@ -4,7 +4,7 @@ takes as long as analysing them, and cannot be shared among processes."""
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import chain
 from string import ascii_uppercase
 from typing import Any, BinaryIO
@@ -36,6 +36,10 @@ def encode_row(cells: Sequence[Any]) -> bytes:
         elif isinstance(cell, datetime):
             days = (cell.replace(tzinfo=None) - _EPOCH) / _DAY
             parts.append(f'<c r="{letter}\0" s="1"><v>{days}</v></c>')
+        elif isinstance(cell, date):
+            parts.append(f'<c r="{letter}\0" s="2"><v>{(cell - _EPOCH.date()).days}</v></c>')
+        elif isinstance(cell, bool):
+            parts.append(f'<c r="{letter}\0" t="b"><v>{cell:d}</v></c>')
         elif isinstance(cell, int | float):
             parts.append(f'<c r="{letter}\0"><v>{cell:.16g}</v></c>')
     return f"{''.join(parts)}</row>".encode()
@@ -69,9 +73,10 @@ def _empty_workbook(sheets: int) -> BinaryIO:
     from xlsxwriter import Workbook
 
     with Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})  # style 1, once it is used
         for _ in range(sheets):
-            book.add_worksheet().write_blank(0, 0, None, time)
+            sheet = book.add_worksheet()
+            for column, code in enumerate(("yyyy-mm-dd hh:mm:ss", "yyyy-mm-dd")):  # styles 1 and 2
+                sheet.write_blank(0, column, None, book.add_format({"num_format": code}))
     return file
 
 

@@ -80,6 +80,7 @@ def test_a_mistyped_year_does_not_stretch_the_period():
     with Engine() as engine:
         engine.add([comment(0, "平台", "平台"), comment(70_000_000, "平台", "平台")])
         assert case_view(engine.state, Scope())["end"] < START + timedelta(2)
+        assert case_view(engine.state, Scope(last=1))["total"] == 1
 
 
 def test_finance_leaves_a_gap_for_a_day_without_data(url):

@@ -2,6 +2,7 @@ import csv
 from datetime import date, datetime, timedelta
 from xml.etree import ElementTree
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
@@ -12,6 +13,8 @@ from fengxiang.stream import indicators as series
 from fengxiang.stream.engine import Engine
 from fengxiang.stream.indicators import Base, Driver, Point, chart
 from fengxiang.stream.records import BEIJING, Analysis
+
+from .made import fengxiang_command
 
 MONDAY = date(2026, 3, 2)
 
@@ -120,6 +123,22 @@ def test_old_points_stay_as_data_arrives_until_the_base_is_set_anew(tmp_path):
     assert run(tmp_path)[1]["attention"] == "100.0"
     assert {row["word"] for row in run(tmp_path, "--word", "m2")} == {"M2"}
     assert {row["word"] for row in run(tmp_path, "--all-words")} == {"", "出口", "关税", "M2"}
+
+
+def test_a_mistyped_year_changes_no_point(tmp_path):
+    feed(tmp_path / "clean", day(0, CALM), day(1, ROW))
+    feed(tmp_path / "typo", day(0, CALM), day(1, ROW), day(36_500, ROW, total=1))
+    assert run(tmp_path / "typo") == run(tmp_path / "clean")
+
+
+def test_the_table_can_be_a_workbook(tmp_path):
+    feed(tmp_path, day(0, CALM), day(1, ROW))
+    fengxiang_command("indicators", "--state", tmp_path, "--out", tmp_path / "series.xlsx")
+    header, *rows = openpyxl.load_workbook(tmp_path / "series.xlsx").active.values
+    assert [(row[0].date(), row[header.index("attention")]) for row in rows] == [
+        (MONDAY, 57.1),
+        (MONDAY + timedelta(1), 142.9),
+    ]
 
 
 def test_what_cannot_be_done_is_explained(tmp_path):

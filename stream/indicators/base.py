@@ -32,7 +32,7 @@ class Base(_Versioned):
     @classmethod
     def of(cls, state: State, span: tuple[date, date] | None = None) -> Self:
         """Over a span of days, both included, or else the first days that have data."""
-        days = sorted({row.day for row in state.stories(words=())})
+        days = sorted({row.day for row in state.stories(end=state.horizon, words=())})
         days = [day for day in days if span[0] <= day <= span[1]] if span else days[:DAYS]
         if not days:
             raise FengxiangError("No day of the base period has finance stories. Choose another.")

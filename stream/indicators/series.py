@@ -97,7 +97,7 @@ def _pooled(
 ) -> tuple[dict[Series, dict[date, tuple[int, int, int]]], dict[date, list[date]]]:
     """Each series' stories, ups and downs by period; and each period's days with data, in order."""
     counts, days = defaultdict(dict), defaultdict(list)
-    for row in state.stories(words=words):
+    for row in state.stories(end=state.horizon, words=words):
         own, opening = counts[row.domain, row.word], opening_of(row.day, period)
         stories, up, down = own.get(opening, _NONE)
         own[opening] = stories + row.stories, up + row.up, down + row.down

@@ -1,7 +1,7 @@
 """Queries over a store, also while it is being written."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +24,7 @@ from .timeline import read_alerts
 
 Time = datetime | None
 MAX_ROLLING = 1440
+CLOCK_ERROR = timedelta(minutes=5)
 
 
 class Count(Struct, gc=False):
@@ -63,6 +64,11 @@ class State:
     @property
     def zone(self) -> timezone:
         return self._tables().zone
+
+    @property
+    def horizon(self) -> datetime:
+        """Views end with its day, so that one post with a mistyped year does not stretch them."""
+        return datetime.now(self.zone) + CLOCK_ERROR
 
     def stats(self) -> Stats:
         return self._meta().stats
@@ -113,11 +119,11 @@ class State:
             np.add.at(sums, rank(cells.series), cells.counts)
         return {labels[i]: int(sums[i]) for i in (-sums).argsort(kind="stable") if sums[i]}
 
-    def span(self, case: str | None = None) -> tuple[datetime, datetime] | None:
-        """The start of the first window with messages and the end of the last."""
+    def span(self, case: str | None = None, end: Time = None) -> tuple[datetime, datetime] | None:
+        """The start of the first window with messages and the end of the last, to `end`'s day."""
         tables = self._tables()
         series = tables.names.select("total", case)
-        days = tables.counts["1d"].cells(wanted=series).window
+        days = tables.counts["1d"].cells(*tables.range(None, end, DAY), series).window
         if not len(days):
             return None
         edges = []

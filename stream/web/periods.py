@@ -41,8 +41,7 @@ class Scope(Struct, kw_only=True, forbid_unknown_fields=True):
 
     def _data(self, state: State) -> tuple[datetime, datetime]:
         now = datetime.now(state.zone).replace(second=0, microsecond=0)
-        span = state.span(self.case) or (now, now)
-        return span if span[1] < now + timedelta(1) else _days(state, "total", self.case) or span
+        return state.span(self.case, state.horizon) or state.span(self.case) or (now, now)
 
 
 class FinanceScope(Scope, kw_only=True):
@@ -53,7 +52,8 @@ class FinanceScope(Scope, kw_only=True):
         return _floor(start, DAY), _ceiling(end, DAY)
 
     def _data(self, state: State) -> tuple[datetime, datetime]:
-        return _days(state, "domain", None) or super()._data(state)
+        days = state.counts("domain", "1d", end=state.horizon)
+        return (days[0].window, days[-1].window + timedelta(1)) if days else super()._data(state)
 
 
 class Bars(NamedTuple):
@@ -91,12 +91,6 @@ class Bars(NamedTuple):
         for row in state.counts(by, self.window, self.start, self.end, case, keys):
             series[row.key][(row.window - self.origin) // self.step] += row.count
         return series
-
-
-def _days(state: State, by: str, case: str | None) -> tuple[datetime, datetime] | None:
-    """Up to today: one post with a mistyped year must not squeeze all the others into one bar."""
-    days = state.counts(by, "1d", end=datetime.now(state.zone), case=case)
-    return (days[0].window, days[-1].window + timedelta(1)) if days else None
 
 
 def _time(text: str | None, state: State) -> datetime | None:
