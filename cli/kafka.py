@@ -8,8 +8,6 @@ import typer
 from .inputs import Inputs, reads_files
 from .options import BundleOption, CaseOption, ConfigOption, Files, KindOption, StateOption
 
-M_ARENA_MAX = -8
-
 app = typer.Typer()
 
 BrokerOption = Annotated[
@@ -30,15 +28,10 @@ def worker(
 ) -> None:
     """Analyse and count Kafka's input topics, exactly once. Start more workers to go faster."""
     import asyncio
-    import ctypes
     import gc
     import logging
     import signal
     from contextlib import suppress
-
-    if sys.platform == "linux":  # glibc would keep a heap for each thread, at its largest
-        with suppress(AttributeError):
-            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
     from ..stream.kafka import KafkaSettings, Worker
     from ..stream.web import HttpSettings
@@ -54,9 +47,7 @@ def worker(
         kafka=KafkaSettings.load(config, broker=broker),
         http=HttpSettings.load(config, host=host, port=port),
     )
-    # A batch is thousands of short-lived objects with no cycles, among millions that stay.
-    gc.freeze()
-    gc.set_threshold(100_000)
+    gc.freeze()  # or each collection would walk the models
 
     async def run() -> None:
         running = asyncio.create_task(job.run())

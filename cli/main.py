@@ -1,13 +1,13 @@
 """The `fengxiang` command."""
 
 import io
-import os
 import sys
 
 import typer
 
 from ..models.errors import FengxiangError
 from . import analyze, bundles, dashboard, indicators, kafka, query, replay, retrain, suggest, train
+from .process import tune
 
 app = typer.Typer(
     help="Fengxiang (风向): analyse Chinese public opinion and financial text.",
@@ -33,8 +33,7 @@ TRAIN_EXTRA = {
 
 
 def main() -> None:
-    # Our matrices are small: BLAS threads would only fight the worker processes for cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune()
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack Chinese, or emoji
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
