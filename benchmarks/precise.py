@@ -75,7 +75,7 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--dev-rows", type=int, help="score a random sample of so many")
     args = parser.parse_args()
-    print("| Set | Taught fast model | Encoder | Cascade | ECE | Passed on | Speed-up | CPU |")
+    print("| Set | Fast model | Encoder | Cascade | ECE | Passed on | Speed-up | CPU |")
     print("|---" * 8 + "|")
     for name in args.sets:
         dev = examples(args.data / f"{name}/dev.jsonl.gz")

@@ -1,8 +1,8 @@
 """Making scores mean what they say."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax, softmax
 
 
 def blend_weights(logits: list[np.ndarray], truth: np.ndarray) -> np.ndarray:
@@ -19,3 +19,14 @@ def blend_weights(logits: list[np.ndarray], truth: np.ndarray) -> np.ndarray:
         return 0.1 * np.square(weights - plain).sum() - fit
 
     return minimize(loss, plain, bounds=[(0, None)] * len(logits)).x
+
+
+def mean_sureness(logits: np.ndarray) -> float:
+    return float(softmax(logits, 1).max(1).mean())
+
+
+def scale_for(logits: np.ndarray, sureness: float) -> float:
+    """The factor at which the mean top probability is `sureness`."""
+    return minimize_scalar(
+        lambda scale: abs(mean_sureness(scale * logits) - sureness), bounds=(0.01, 20)
+    ).x  # type: ignore[attr-defined]

@@ -186,3 +186,21 @@ def test_precise_tier(task, files, tiny_encoder, tmp_path):
         [sys.executable, "-c", script], input=pickle.dumps(analyzer), capture_output=True
     )
     assert served.stdout == b"1\n" and served.returncode == 0, served.stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "reading", "lesson"),
+    [(60, 96, "The fast model taught the encoder"), (1200, 1, "The encoder taught the fast model")],
+)
+def test_the_better_tier_teaches_the_other(labels, reading, lesson, tiny_encoder, tmp_path):
+    rows = [row | {"text": f"{row['text']}{n}"} for n, row in enumerate(comments(labels + 600))]
+    said = run(
+        *("train", "category", "--tier", "precise", "--encoder", tiny_encoder),
+        *("--labelled", write(tmp_path / "rows.jsonl", rows[:labels])),
+        *("--unlabelled", write(tmp_path / "pool.jsonl", rows[labels:])),
+        *("--set", "encoder_rate=0.01", "--set", f"tokens={reading}", "--out", tmp_path / "run"),
+    )
+    assert lesson in said
+    run("export", tmp_path / "run", "--out", tmp_path / "bundle")
+    dev = write(tmp_path / "dev.jsonl", comments(60, seed=2))
+    assert accuracy(tmp_path / "bundle", dev, "category") > 0.9

@@ -1,8 +1,8 @@
-"""How to weigh the two models, and which messages to pass on, from held-out rows."""
+"""How to weigh the two models, and which messages to pass on."""
 
 import numpy as np
 
-from ..calibration import blend_weights
+from ..calibration import blend_weights, scale_for
 from .encoder import Gate, logits_of
 from .settings import Settings
 
@@ -40,6 +40,12 @@ def choose_gate(
         "cascade_accuracy": float(np.mean(chosen == truth)),
         "passed_on": share,
     }
+
+
+def even_gate(logits: np.ndarray, fast: np.ndarray, tokens: np.ndarray, settings: Settings) -> Gate:
+    """From unlabelled rows: an equal say, and together as sure as the fast model has a right to."""
+    weight = float(scale_for(logits + logits_of(fast), fast.max(1).mean()))
+    return Gate(threshold_for(settings.encoder_share, fast.max(1), tokens), weight, weight)
 
 
 def threshold_for(share: float, sureness: np.ndarray, tokens: np.ndarray) -> float:

@@ -33,7 +33,7 @@ class EncoderClassifier(Network):
         return self.head(masked_mean(self.body(**inputs).last_hidden_state, mask))
 
     def freeze_below(self, tuned: int) -> None:
-        """Leaves only the head and the last `tuned` layers to learn."""
+        """Leaves only the head and the last `tuned` layers to learn, or with 0 every layer."""
         self.body.requires_grad_(False)
         for module in self.body.modules():
             if isinstance(module, nn.ModuleList):

@@ -52,26 +52,17 @@ class Tuner:
         self.network.to(self.device)
 
     def tune(self, examples: list[Example], truth: np.ndarray) -> None:
-        torch.manual_seed(self.seed)
-        torch.set_num_threads(self.threads)
         chosen = self.random.permutation(len(examples))[: self.settings.encoder_rows or None]
-        ids, split = self._read([examples[index] for index in chosen])
-        target = torch.eye(self.network.arguments["classes"])[truth[chosen]].to(self.device)
-        # Rare classes count for more, so that they do not vanish.
-        weight = target.sum(0).clamp(min=1).rsqrt()
-        weight /= weight.min()
-        fit(
-            self.network,
-            lambda rows: functional.cross_entropy(
-                self._forward(ids, split, rows), target[rows], weight
-            ),
-            ids.lengths,
-            epochs=self.settings.encoder_epochs or int(np.clip(6000 // len(chosen), 2, 6)),
-            rate=self.settings.encoder_rate,
+        self._fit(
+            [examples[index] for index in chosen],
+            np.eye(self.network.arguments["classes"])[truth[chosen]],
+            epochs=self.settings.encoder_epochs or int(np.clip(8000 // len(chosen), 2, 4)),
             batch_size=int(np.clip(len(chosen) // 100, 8, 32)),
-            weight_decay=0.01,
             description="Fine-tuning",
         )
+
+    def imitate(self, examples: list[Example], probabilities: np.ndarray) -> None:
+        self._fit(examples, probabilities, epochs=1, batch_size=32, description="Imitating")
 
     def logits(self, examples: list[Example]) -> np.ndarray:
         ids, split = self._read(examples)
@@ -88,6 +79,35 @@ class Tuner:
     def save(self, out: Path) -> None:
         self.network.save(out, "encoder")
         self.tokenizer.save(str(out / TOKENIZER), pretty=False)
+
+    def _fit(
+        self,
+        examples: list[Example],
+        probabilities: np.ndarray,
+        *,
+        epochs: int,
+        batch_size: int,
+        description: str,
+    ) -> None:
+        torch.manual_seed(self.seed)
+        torch.set_num_threads(self.threads)
+        ids, split = self._read(examples)
+        target = torch.tensor(probabilities, dtype=torch.float32, device=self.device)
+        # Rare classes count for more, so that they do not vanish.
+        weight = target.sum(0).clamp(min=1).rsqrt()
+        weight /= weight.min()
+        fit(
+            self.network,
+            lambda rows: functional.cross_entropy(
+                self._forward(ids, split, rows), target[rows], weight
+            ),
+            ids.lengths,
+            epochs=epochs,
+            rate=self.settings.encoder_rate * (batch_size / 32) ** 0.5,
+            batch_size=batch_size,
+            weight_decay=0.01,
+            description=description,
+        )
 
     def _read(self, examples: list[Example]) -> tuple[Ragged, np.ndarray]:
         docs, *context = inputs_of(self.task, examples)

@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from ..arrays import save_arrays, save_json
-from ..calibration import blend_weights
+from ..calibration import blend_weights, mean_sureness, scale_for
 from ..errors import FengxiangError
 from ..job import Example, Job, Report, folds, label_ids
 from ..metrics import OTHER
 from ..progress import track
-from ..runtime import by_length, softmax
+from ..runtime import by_length
 from ..text import Doc
 from ..vectors import general, skip_gram
 from .corpus import Corpus
@@ -44,7 +43,7 @@ def train(job: Job, out: Path) -> Report:
             "Without labels, scores are rough. `fengxiang suggest` picks rows to label."
         )
     branches = first = learner.fit(labels)
-    sureness = _sureness(branches.logits(corpus) @ weights) if measured else UNMEASURED_ACCURACY
+    sureness = mean_sureness(branches.logits(corpus) @ weights) if measured else UNMEASURED_ACCURACY
 
     guessed, pool = labels, np.arange(len(truth), len(docs))
     for _ in track(range(settings.self_training_rounds if len(pool) else 0), "Self-training"):
@@ -66,7 +65,7 @@ def train(job: Job, out: Path) -> Report:
         logits = np.dstack([network_logits, branches.logits(corpus)])
         share = settings.network_share
         blend = np.array([share, *(1 - share) * weights / max(weights.sum(), 1e-6)])
-        blend *= _scale(logits @ blend, sureness)
+        blend *= scale_for(logits @ blend, sureness)
 
     evidence = word_evidence(corpus, branches)
     summary = describe(corpus, names, blend, evidence, network, vectors)
@@ -125,14 +124,3 @@ def _logits(network: DualTopic, corpus: Corpus) -> np.ndarray:
     for rows, width in by_length(corpus.ids.lengths):
         logits[rows] = network.run({"ids": corpus.ids.padded(rows, width)})[0]
     return logits
-
-
-def _sureness(logits: np.ndarray) -> float:
-    return float(softmax(logits).max(1).mean())
-
-
-def _scale(logits: np.ndarray, sureness: float) -> float:
-    """The factor at which the mean top probability is `sureness`."""
-    return minimize_scalar(
-        lambda scale: abs(_sureness(scale * logits) - sureness), bounds=(0.01, 20)
-    ).x  # type: ignore[attr-defined]
