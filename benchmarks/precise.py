@@ -1,4 +1,4 @@
-"""The precise tier on dev rows: the fast model, the encoder alone, and the cascade of both."""
+"""The precise tier on dev rows: each model alone, both on every row, and the cascade."""
 
 import argparse
 import random
@@ -12,6 +12,7 @@ from fengxiang.export.bundle import STARTER, Bundle
 from fengxiang.models.metrics import calibration_error, classification_scores
 from fengxiang.models.precise.train import train
 from fengxiang.models.precise.tuning import inputs_of
+from fengxiang.models.runtime import softmax
 from fengxiang.models.text import Doc
 from fengxiang.stream.offline.spec import Spec
 from fengxiang.stream.reading import read_messages
@@ -58,12 +59,13 @@ def measure(name, model, dev):
 
     logits, alone = timed(lambda: model.encoder.logits(*inputs[:2]))
     verdicts, both = timed(lambda: model.predict(*inputs))
-    model.encoder = None
-    fast, cascade = ([v and v.label for v in each] for each in (model.predict(*inputs), verdicts))
+    fast = model.judge(read := model.read(*inputs))
+    rivals = fast, softmax(logits), model.encoder.gate.blend(logits, fast)
+    cascade = [verdict and verdict.label for verdict in verdicts]
     error = calibration_error([v.score if v else 0 for v in verdicts], np.equal(truth, cascade))
     passed = np.mean([bool(v) and v.tier == "precise" for v in verdicts])
-    scores = map(score, (fast, [model.labels[index] for index in logits.argmax(1)], cascade))
-    return *scores, f"{error:.3f}", f"{passed:.0%}", f"{alone / both:.1f}×"
+    scores = [score([model.labels[i] for i in model.decide(each, read)]) for each in rivals]
+    return *scores, score(cascade), f"{error:.3f}", f"{passed:.0%}", f"{alone / both:.1f}×"
 
 
 def main():
@@ -75,8 +77,8 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--dev-rows", type=int, help="score a random sample of so many")
     args = parser.parse_args()
-    print("| Set | Fast model | Encoder | Cascade | ECE | Passed on | Speed-up | CPU |")
-    print("|---" * 8 + "|")
+    print("| Set | Fast model | Encoder | Both | Cascade | ECE | Passed on | Speed-up | CPU |")
+    print("|---" * 9 + "|")
     for name in args.sets:
         dev = examples(args.data / f"{name}/dev.jsonl.gz")
         job = job_of(name, args.data, dev, args.seed, dict(item.split("=") for item in args.set))
