@@ -11,7 +11,7 @@ from pathlib import Path
 from fengxiang.models.metrics import classification_scores
 from tests.broker import Broker
 
-from .kafka_rig import ROOT, WORKER, Bench, real_stream
+from .kafka_rig import ROOT, WORKER, Bench, again, real_stream
 
 PEERS = ["quixstreams==3.28.1", "fasttext-community==0.11.9", "jieba==0.42.1", "rjieba==0.2.2"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fengxiang"
@@ -47,6 +47,7 @@ def speed(stream, folder, seconds):
     contests = {
         "The whole job": (
             WORKER,
+            [0],
             {
                 "Quix Streams, jieba, fastText": peer("quix"),
                 "The same, batched by hand, rjieba": peer("batched"),
@@ -55,6 +56,7 @@ def speed(stream, folder, seconds):
         ),
         "No models": (
             variant("bare"),
+            [1, 2, 3],  # added to the first, which would be over in under two seconds
             {
                 "Fengxiang, records not from `publish`": variant("foreign"),
                 "Quix Streams": peer("bare"),
@@ -65,8 +67,9 @@ def speed(stream, folder, seconds):
     print("|---|---|--:|--:|--:|--:|--:|")
     with Broker(folder) as broker:
         bench = Bench(broker, folder)
-        bench.send(stream)
-        for work, (command, peers) in contests.items():
+        for work, (command, laps, peers) in contests.items():
+            for lap in laps:
+                bench.send(again(stream, lap) if lap else stream)
             ours = None
             for name, each in {"Fengxiang": command, **peers}.items():
                 with bench.job(each) as job:

@@ -65,6 +65,15 @@ def real_stream(data, messages, own_times=False):
     return sorted(stream, key=lambda item: item[2]["time"])
 
 
+def again(stream, lap):
+    """The same texts as other messages, which follow the last lap's."""
+    first, last = (datetime.fromisoformat(stream[at][2]["time"]) for at in (0, -1))
+    for kind, thread, fields in stream:
+        ids = {name: f"{fields[name]}-{lap}" for name in ("id", "parent_id") if name in fields}
+        when = datetime.fromisoformat(fields["time"]) + lap * (last - first)
+        yield kind, thread, fields | ids | {"time": when.isoformat()}
+
+
 class Bench:
     """Input topics of their own on a broker."""
 
