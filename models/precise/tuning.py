@@ -18,6 +18,8 @@ from .encoder import TOKENIZER, tokenise
 from .network import EncoderClassifier
 from .settings import Settings
 
+WIDTH_STEP = 8
+
 
 class Tuner:
     def __init__(self, task: str, name: str, classes: int, settings: Settings, seed: int) -> None:
@@ -114,7 +116,10 @@ class Tuner:
         return tokenise(self.tokenizer, docs, context[0] if context else ())
 
     def _forward(self, ids: Ragged, split: np.ndarray, rows: np.ndarray) -> torch.Tensor:
-        inputs = (torch.from_numpy(a).to(self.device) for a in (ids.padded(rows), split[rows]))
+        # torch keeps kernels for every shape that it meets, which would come to 10 GB.
+        longest = int(ids.lengths[rows].max())
+        padded = ids.padded(rows, longest + -longest % WIDTH_STEP)
+        inputs = (torch.from_numpy(array).to(self.device) for array in (padded, split[rows]))
         with torch.autocast(self.device, enabled=self._halved, dtype=torch.bfloat16):
             return self.network(*inputs).float()
 
