@@ -1,10 +1,22 @@
 """The texts that later messages of one partition may answer."""
 
+from dataclasses import dataclass, field
+
 from ..parents import CAPACITY, TEXT_LIMIT
 from ..records import Message
 
-SWEEPS = 4  # in a window
+PERIODS = 4  # in a window
 LIFETIME = 10  # in windows, which bounds what a new owner has to read again
+
+
+@dataclass(slots=True)
+class Period:
+    """The messages that were seen or answered in a run of offsets. They are forgotten together."""
+
+    number: int
+    oldest: int  # the first offset that one of them came at
+    # Text and offset. A str that has been written out keeps its UTF-8 too.
+    texts: dict[str, tuple[bytes, int]] = field(default_factory=dict)
 
 
 class Threads:
@@ -15,35 +27,28 @@ class Threads:
     """
 
     def __init__(self, partitions: int) -> None:
-        self._window = min(CAPACITY, 2 * CAPACITY // partitions)
-        self._period = max(1, self._window // SWEEPS)
-        self._swept = -1
-        # Text, written at, last used at. A str that has been written out keeps its UTF-8 too.
-        self._texts: dict[str, tuple[bytes, int, int]] = {}
-        self.oldest: int | None = None
+        window = min(CAPACITY, 2 * CAPACITY // partitions)
+        self._length, self._lifetime = max(1, window // PERIODS), LIFETIME * window
+        self._periods: list[Period] = []  # the latest first
+
+    @property
+    def oldest(self) -> int | None:
+        return min((period.oldest for period in self._periods if period.texts), default=None)
 
     def link(self, message: Message, offset: int) -> None:
-        if offset // self._period != self._swept:
-            self._sweep(offset)
-        parent_id = message.parent_id
-        if parent_id and message.parent_text is None and (parent := self._texts.get(parent_id)):
+        number = offset // self._length
+        if not self._periods or self._periods[0].number != number:
+            kept = (period for period in self._periods if number - period.number <= PERIODS)
+            self._periods = [Period(number, offset), *kept]
+        now, parent_id = self._periods[0], message.parent_id
+        if parent_id and message.parent_text is None and (parent := self._find(parent_id, offset)):
             message.parent_text = parent[0].decode()
-            self._texts[parent_id] = parent[0], parent[1], offset
+            now.texts[parent_id], now.oldest = parent, min(now.oldest, parent[1])
         if message.id and message.kind != "finance":  # flashes are long, and nobody answers them
-            self._texts[message.id] = (
-                message.text[:TEXT_LIMIT].encode(errors="replace"),
-                offset,
-                offset,
-            )
-            if self.oldest is None:
-                self.oldest = offset
+            now.texts[message.id] = message.text[:TEXT_LIMIT].encode(errors="replace"), offset
 
-    def _sweep(self, offset: int) -> None:
-        self._swept = offset // self._period
-        now = self._swept * self._period
-        self._texts = {
-            id: entry
-            for id, entry in self._texts.items()
-            if now - entry[2] <= self._window and now - entry[1] <= LIFETIME * self._window
-        }
-        self.oldest = min((entry[1] for entry in self._texts.values()), default=None)
+    def _find(self, id: str, offset: int) -> tuple[bytes, int] | None:
+        for period in self._periods:
+            if found := period.texts.get(id):
+                return found if offset - found[1] <= self._lifetime else None
+        return None
