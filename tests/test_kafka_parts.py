@@ -167,6 +167,26 @@ def test_a_transaction_that_loses_a_batch_is_not_committed(cluster):
     assert cluster.output("plain") == [2]
 
 
+def test_a_writer_that_is_fenced_between_two_sends_fails_with_a_kafka_error(cluster):
+    cluster.create(topic := f"{cluster.name}.plain", 1)
+
+    async def attempt():
+        writer = Writer(cluster.settings, TopicPartition("source", 0))
+
+        def records():
+            writer._producer._txn_manager.fatal_error(errors.ProducerFenced())
+            yield None, b"1"
+
+        try:
+            await writer.fence()
+            await writer.commit([Output(topic, 0, records())])
+        finally:
+            await writer.close()
+
+    with pytest.raises(errors.KafkaError):
+        asyncio.run(attempt())
+
+
 @pytest.mark.parametrize(
     "ours",
     [

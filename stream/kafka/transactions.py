@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import IllegalOperation, KafkaError
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.structs import OffsetAndMetadata
 
@@ -75,7 +75,7 @@ class Writer:
                     steps.append(producer.send_offsets_to_transaction(offsets, self._group))
                 ends = await _all(steps)  # aiokafka would commit even if a batch had been lost
                 await producer.commit_transaction()
-        except AssertionError as error:  # how aiokafka says that the producer has failed
+        except (AssertionError, IllegalOperation) as error:  # aiokafka's, for a failed producer
             raise KafkaError(error) from error
         return ends
 
