@@ -14,7 +14,7 @@ class Period:
     """The messages that were seen or answered in a run of offsets. They are forgotten together."""
 
     number: int
-    oldest: int  # the first offset that one of them came at
+    oldest: int  # none of them came at an earlier offset
     # Text and offset. A str that has been written out keeps its UTF-8 too.
     texts: dict[str, tuple[bytes, int]] = field(default_factory=dict)
 
